@@ -11,7 +11,7 @@ import pytest
 
 import dlkit.backend
 from dlkit.errors import UserError
-from tests import cupy_double
+from tests import cupy_double, cupy_kernels
 
 
 @dataclass
@@ -19,6 +19,7 @@ class Backend:
     name: str
     xp: Any
     transfers: cupy_double.Transfers  # counted by the double only
+    work: cupy_kernels.Work  # likewise
 
     def array(self, x):
         """A copy of `x` on this backend."""
@@ -85,8 +86,9 @@ def use(name, monkeypatch):
     dlkit.set_backend("numpy" if name == "numpy" else "cupy")
     transfers = cupy_double.transfers
     transfers.to_host = transfers.to_device = 0
+    cupy_kernels.work.reset()
     forget_models()
-    yield Backend(name, dlkit.backend.default_module(), transfers)
+    yield Backend(name, dlkit.backend.default_module(), transfers, cupy_kernels.work)
     forget_models()
 
 

@@ -1,15 +1,20 @@
 """A stand-in for CuPy that computes with NumPy and is at least as strict as CuPy is.
 
 Its arrays refuse to mix with host arrays or to convert implicitly, its reductions give 0-d arrays,
-and every transfer is counted. It finds the mistakes that make code fail or stall on a GPU. It says
-nothing of a GPU's speed or rounding.
+and every transfer is counted. It finds the mistakes that make code fail or stall on a GPU. By the
+rules in cupy_kernels.py it also lays results out as CuPy does, and counts launches and copies. It
+says nothing of a GPU's speed or rounding.
 """
 
 import operator
 from dataclasses import dataclass
+from functools import partial
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
+
+from tests import cupy_kernels
+from tests.cupy_kernels import work
 
 # What an array may be asked for. test_cupy_names.py checks that CuPy's arrays have all of these.
 ATTRIBUTES = {"shape", "ndim", "size", "dtype", "strides", "itemsize", "nbytes", "flags", "T"}
@@ -47,7 +52,7 @@ class ndarray:
         if name in ATTRIBUTES:
             return self.transpose() if name == "T" else getattr(self._values, name)
         if name in METHODS:
-            return _on_device(getattr(self._values, name))
+            return partial(_METHODS[name], self)
         raise AttributeError(f"The CuPy double's arrays have no {name!r}.")
 
     def get(self):
@@ -76,10 +81,10 @@ class ndarray:
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, index):
-        return ndarray(self._values[_index(index)])
+        return ndarray(cupy_kernels.get_item(self._values, _index(index)))
 
     def __setitem__(self, index, value):
-        self._values[_index(index)] = _unwrap(value)
+        cupy_kernels.set_item(self._values, _index(index), _unwrap(value))
 
     def __repr__(self):
         return f"device {self._values!r}"
@@ -114,6 +119,8 @@ def _on_device(function):
     name = getattr(function, "__name__", "")
 
     def call(*args, **kwargs):
+        if any(type(a) is Traced for a in args):
+            return Traced.record(function, args, **kwargs)
         if "mode" in kwargs and name == "take":
             raise TypeError("CuPy's take has no mode.")
         if "shape" in kwargs and name.endswith("_like"):
@@ -122,7 +129,8 @@ def _on_device(function):
             raise TypeError(f"CuPy's {name} has no where or initial.")
         transfers.to_host += name in WAITING
         with np.errstate(all="ignore"):  # a GPU never warns
-            result = function(*_unwrap(args), **{k: _unwrap(v) for k, v in kwargs.items()})
+            options = {k: _unwrap(v) for k, v in kwargs.items()}
+            result = cupy_kernels.run(name, function, _unwrap(args), options)
         return kwargs["out"] if kwargs.get("out") is not None else _wrap(result)
 
     if function is np.add:
@@ -130,24 +138,92 @@ def _on_device(function):
     return call
 
 
-def _add_operators():
+class Traced:
+    """What a function sees inside `fuse`: a value with no shape, methods, items or truth."""
+
+    __module__ = "cupy._core.fusion"
+    __array_ufunc__ = None
+
+    def __init__(self, tape):
+        self.tape = tape
+
+    def __bool__(self):
+        raise TypeError("A fused function cannot branch on its arguments.")
+
+    @staticmethod
+    def record(function, args, out=None):
+        if not isinstance(function, np.ufunc) or function.signature:
+            raise TypeError(f"Only elementwise functions fuse, and {function.__name__} is not one.")
+        if not all(isinstance(a, (Traced, int, float)) for a in args):
+            raise TypeError("A fused function can use only its arguments, and numbers.")
+        tape = next(a.tape for a in args if type(a) is Traced)
+        result = Traced(tape) if out is None else out
+        tape.append((function, args, result))
+        return result
+
+
+def _fuse(*, kernel_name):
+    """CuPy's fusion.pyx: trace a function once, and from then on run it as one kernel."""
+    if not kernel_name.isidentifier():
+        raise ValueError(f"{kernel_name!r} cannot name a kernel.")
+    return lambda function: partial(_run_fused, function, {})
+
+
+def _run_fused(function, traces, *args):
+    kinds = tuple((a.dtype, a.ndim) if type(a) is ndarray else type(a) for a in args)
+    if kinds not in traces:
+        tape = []
+        inputs = [None if a is None else Traced(tape) for a in args]
+        traces[kinds] = tape, inputs, function(*inputs)
+    tape, inputs, outputs = traces[kinds]
+    values = dict(zip(map(id, inputs), _unwrap(args), strict=True))
+    shape = np.broadcast_shapes(*(a.shape for a in args if type(a) is ndarray))
+    with np.errstate(all="ignore"):
+        for ufunc, operands, result in tape:
+            out = values.get(id(result))
+            if out is not None and out.shape != shape:
+                raise ValueError("Many threads would write to each element of a broadcast array.")
+            operands = [values[id(a)] if type(a) is Traced else a for a in operands]
+            values[id(result)] = np.asarray(ufunc(*operands, out=out))
+    work.launches += 1
+
+    def new_array(output):
+        return ndarray(np.broadcast_to(values[id(output)], shape).copy())
+
+    if outputs is None:
+        return None
+    return tuple(map(new_array, outputs)) if type(outputs) is tuple else new_array(outputs)
+
+
+def _add_operators(cls):
     def reflected(function):
         return lambda a, b: function(b, a)
 
     def in_place(function):
-        return lambda a, b: (_on_device(function)(a, b), a)[1]
+        return lambda a, b: function(a, b, out=a)
 
-    arithmetic = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
-    for name in arithmetic.split():
-        function = getattr(operator, f"__{name}__")
-        setattr(ndarray, f"__{name}__", _on_device(function))
-        setattr(ndarray, f"__r{name}__", _on_device(reflected(function)))
-        setattr(ndarray, f"__i{name}__", in_place(getattr(operator, f"__i{name}__")))
-    for name in "lt", "le", "gt", "ge", "eq", "ne", "neg", "pos", "abs", "invert":
-        setattr(ndarray, f"__{name}__", _on_device(getattr(operator, name)))
+    arithmetic = {
+        **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide},
+        **{"floordiv": np.floor_divide, "mod": np.mod, "pow": np.power, "matmul": np.matmul},
+        **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor},
+        **{"lshift": np.left_shift, "rshift": np.right_shift},
+    }
+    others = {
+        **{"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal},
+        **{"eq": np.equal, "ne": np.not_equal, "neg": np.negative, "invert": np.invert},
+        **({"pos": np.positive, "abs": np.absolute} if cls is ndarray else {}),
+    }
+    for name, ufunc in (arithmetic | others).items():
+        function = _on_device(ufunc)
+        setattr(cls, f"__{name}__", function)
+        if name in arithmetic:
+            setattr(cls, f"__r{name}__", reflected(function))
+            setattr(cls, f"__i{name}__", in_place(function))
 
 
-_add_operators()
+_add_operators(ndarray)
+_add_operators(Traced)
+_METHODS = {name: _on_device(getattr(np.ndarray, name)) for name in METHODS}
 
 
 class Generator:
@@ -163,7 +239,10 @@ class Generator:
 def _asarray(values, *args, **kwargs):
     if isinstance(values, ndarray):
         same = np.asarray(values._values, *args, **kwargs)
-        return values if same is values._values else ndarray(same)
+        if same is values._values:
+            return values
+        cupy_kernels.copy(same)
+        return ndarray(same)
     transfers.to_device += 1
     return ndarray(np.array(values, *args, **kwargs))
 
@@ -187,5 +266,6 @@ class _Module(ModuleType):
 cupy = _Module("cupy", np)
 cupy.ndarray = ndarray
 cupy.asarray = _asarray
+cupy.fuse = _fuse
 cupy.array = lambda *args, **kwargs: _asarray(*args, **kwargs).copy()
 cupy.random = SimpleNamespace(Generator=Generator, default_rng=Generator)
