@@ -11,14 +11,15 @@ import pytest
 
 import dlkit.backend
 from dlkit.errors import UserError
-from tests import cupy_double, cupy_kernels
+from dlkit.nn._fast import graphs
+from tests import cupy_double, cupy_graphs, cupy_kernels
 
 
 @dataclass
 class Backend:
     name: str
     xp: Any
-    transfers: cupy_double.Transfers  # counted by the double only
+    transfers: cupy_kernels.Transfers  # counted by the double only
     work: cupy_kernels.Work  # likewise
 
     def array(self, x):
@@ -83,8 +84,9 @@ def use(name, monkeypatch):
     monkeypatch.setattr(dlkit.backend, "_chosen", None)  # so that the test's choice is undone
     if name == "double":
         monkeypatch.setitem(sys.modules, "cupy", cupy_double.cupy)
+        monkeypatch.setattr(graphs, "record", cupy_graphs.record)
     dlkit.set_backend("numpy" if name == "numpy" else "cupy")
-    transfers = cupy_double.transfers
+    transfers = cupy_kernels.transfers
     transfers.to_host = transfers.to_device = 0
     cupy_kernels.work.reset()
     forget_models()

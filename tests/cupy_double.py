@@ -7,14 +7,14 @@ says nothing of a GPU's speed or rounding.
 """
 
 import operator
-from dataclasses import dataclass
 from functools import partial
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
 from tests import cupy_kernels
-from tests.cupy_kernels import work
+from tests.cupy_graphs import recordable
+from tests.cupy_kernels import transfers
 
 # What an array may be asked for. test_cupy_names.py checks that CuPy's arrays have all of these.
 ATTRIBUTES = {"shape", "ndim", "size", "dtype", "strides", "itemsize", "nbytes", "flags", "T"}
@@ -26,15 +26,6 @@ METHODS = {
 GENERATOR_METHODS = {"random", "standard_normal", "integers", "uniform"}
 # The host must wait for these, because the size of the result depends on the values.
 WAITING = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount"}
-
-
-@dataclass
-class Transfers:
-    to_host: int = 0
-    to_device: int = 0
-
-
-transfers = Transfers()
 
 
 class ndarray:
@@ -80,9 +71,11 @@ class ndarray:
     def __iter__(self):
         return (self[i] for i in range(len(self)))
 
+    @recordable
     def __getitem__(self, index):
         return ndarray(cupy_kernels.get_item(self._values, _index(index)))
 
+    @recordable
     def __setitem__(self, index, value):
         cupy_kernels.set_item(self._values, _index(index), _unwrap(value))
 
@@ -118,9 +111,8 @@ def _index(index):
 def _on_device(function):
     name = getattr(function, "__name__", "")
 
+    @recordable
     def call(*args, **kwargs):
-        if any(type(a) is Traced for a in args):
-            return Traced.record(function, args, **kwargs)
         if "mode" in kwargs and name == "take":
             raise TypeError("CuPy's take has no mode.")
         if "shape" in kwargs and name.endswith("_like"):
@@ -138,64 +130,7 @@ def _on_device(function):
     return call
 
 
-class Traced:
-    """What a function sees inside `fuse`: a value with no shape, methods, items or truth."""
-
-    __module__ = "cupy._core.fusion"
-    __array_ufunc__ = None
-
-    def __init__(self, tape):
-        self.tape = tape
-
-    def __bool__(self):
-        raise TypeError("A fused function cannot branch on its arguments.")
-
-    @staticmethod
-    def record(function, args, out=None):
-        if not isinstance(function, np.ufunc) or function.signature:
-            raise TypeError(f"Only elementwise functions fuse, and {function.__name__} is not one.")
-        if not all(isinstance(a, (Traced, int, float)) for a in args):
-            raise TypeError("A fused function can use only its arguments, and numbers.")
-        tape = next(a.tape for a in args if type(a) is Traced)
-        result = Traced(tape) if out is None else out
-        tape.append((function, args, result))
-        return result
-
-
-def _fuse(*, kernel_name):
-    """CuPy's fusion.pyx: trace a function once, and from then on run it as one kernel."""
-    if not kernel_name.isidentifier():
-        raise ValueError(f"{kernel_name!r} cannot name a kernel.")
-    return lambda function: partial(_run_fused, function, {})
-
-
-def _run_fused(function, traces, *args):
-    kinds = tuple((a.dtype, a.ndim) if type(a) is ndarray else type(a) for a in args)
-    if kinds not in traces:
-        tape = []
-        inputs = [None if a is None else Traced(tape) for a in args]
-        traces[kinds] = tape, inputs, function(*inputs)
-    tape, inputs, outputs = traces[kinds]
-    values = dict(zip(map(id, inputs), _unwrap(args), strict=True))
-    shape = np.broadcast_shapes(*(a.shape for a in args if type(a) is ndarray))
-    with np.errstate(all="ignore"):
-        for ufunc, operands, result in tape:
-            out = values.get(id(result))
-            if out is not None and out.shape != shape:
-                raise ValueError("Many threads would write to each element of a broadcast array.")
-            operands = [values[id(a)] if type(a) is Traced else a for a in operands]
-            values[id(result)] = np.asarray(ufunc(*operands, out=out))
-    work.launches += 1
-
-    def new_array(output):
-        return ndarray(np.broadcast_to(values[id(output)], shape).copy())
-
-    if outputs is None:
-        return None
-    return tuple(map(new_array, outputs)) if type(outputs) is tuple else new_array(outputs)
-
-
-def _add_operators(cls):
+def _add_operators():
     def reflected(function):
         return lambda a, b: function(b, a)
 
@@ -211,18 +146,17 @@ def _add_operators(cls):
     others = {
         **{"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal},
         **{"eq": np.equal, "ne": np.not_equal, "neg": np.negative, "invert": np.invert},
-        **({"pos": np.positive, "abs": np.absolute} if cls is ndarray else {}),
+        **{"pos": np.positive, "abs": np.absolute},
     }
     for name, ufunc in (arithmetic | others).items():
         function = _on_device(ufunc)
-        setattr(cls, f"__{name}__", function)
+        setattr(ndarray, f"__{name}__", function)
         if name in arithmetic:
-            setattr(cls, f"__r{name}__", reflected(function))
-            setattr(cls, f"__i{name}__", in_place(function))
+            setattr(ndarray, f"__r{name}__", reflected(function))
+            setattr(ndarray, f"__i{name}__", in_place(function))
 
 
-_add_operators(ndarray)
-_add_operators(Traced)
+_add_operators()
 _METHODS = {name: _on_device(getattr(np.ndarray, name)) for name in METHODS}
 
 
@@ -236,6 +170,7 @@ class Generator:
         return _on_device(getattr(self._host, name))
 
 
+@recordable
 def _asarray(values, *args, **kwargs):
     if isinstance(values, ndarray):
         same = np.asarray(values._values, *args, **kwargs)
@@ -266,6 +201,5 @@ class _Module(ModuleType):
 cupy = _Module("cupy", np)
 cupy.ndarray = ndarray
 cupy.asarray = _asarray
-cupy.fuse = _fuse
 cupy.array = lambda *args, **kwargs: _asarray(*args, **kwargs).copy()
 cupy.random = SimpleNamespace(Generator=Generator, default_rng=Generator)

@@ -15,14 +15,21 @@ import numpy as np
 @dataclass
 class Work:
     launches: int = 0
+    saved: int = 0  # the launches that Python was spared by a recording
     copied: int = 0  # bytes moved on the device with no arithmetic done on them
     hidden: int = 0  # those of them that an operation copied without being asked to
 
     def reset(self):
-        self.launches = self.copied = self.hidden = 0
+        self.launches = self.saved = self.copied = self.hidden = 0
 
 
-work = Work()
+@dataclass
+class Transfers:
+    to_host: int = 0
+    to_device: int = 0
+
+
+work, transfers = Work(), Transfers()
 
 VIEWS = {
     *("transpose", "swapaxes", "moveaxis", "squeeze", "expand_dims", "view", "flip", "diagonal"),

@@ -138,11 +138,16 @@ class RBM:
         if decay:
             changes[self.weight] -= decay * self.weight.data
         for parameter, change in changes.items():
-            if momentum and parameter in self.velocities:
-                change += momentum * self.velocities[parameter]
+            if momentum:
+                if parameter not in self.velocities:
+                    self.velocities[parameter] = array_module(change).zeros_like(change)
+                velocity = self.velocities[parameter]
+                velocity *= momentum
+                velocity += change
             if parameter.trainable:
-                parameter.data += change
-        self.velocities = changes if momentum else {}
+                parameter.data += velocity if momentum else change
+        if not momentum:
+            self.velocities = {}
 
     def fit(
         self,
@@ -191,15 +196,16 @@ class RBM:
             callbacks=callbacks, progress=progress, description="Training RBM", name="The RBM",
             advice="Lower lr, momentum or weight_decay.", forget=self.forget_training,
         )  # fmt: skip
+        gradient, update = loop.replayed(self.likelihood_gradient), loop.replayed(self.update)
         with loop:
             for epoch in loop:
                 eta, mu = value_at(lr, epoch), value_at(momentum, epoch)
                 for (v,) in loop.batches(x, batch_size=batch_size, shuffle=shuffle):
-                    changes, h = self.likelihood_gradient(
+                    changes, h = gradient(
                         v, k, loop.rng, self.chains, scale=eta, sample_visible=sample_visible
                     )
                     with loop.uninterrupted:
-                        self.update(changes, mu, eta * weight_decay)
+                        update(changes, mu, eta * weight_decay)
                         self.chains = self.hidden_units.sample(h, loop.rng) if persistent else None
                 squares = (self.visible_mean(self.hidden_mean(watched)) - watched) ** 2
                 loop.finish_epoch(reconstruction_error=float(squares.sum(axis=1).mean()))

@@ -1,15 +1,16 @@
-"""Convolution and its gradients, by whichever method is quicker for the shape.
+"""Convolution and its gradients, by whichever method is quicker for the shape and the device.
 
 The results are those of `definitions.conv2d` and `definitions.conv2d_backward`.
 """
 
 from math import ceil
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from dlkit.backend import Array
-from dlkit.nn._fast import strips, winograd
+from dlkit.nn._fast import patches, strips, winograd
 from dlkit.nn._fast.layout import Pair, laid_out_like, same_type, window_count
 
 #: Winograd's rounding can change the sign of a smaller bias, given outputs of up to about 10.
@@ -22,7 +23,7 @@ class Saved(NamedTuple):
     x: Array
     stride: Pair
     padding: Pair
-    by_winograd: bool
+    method: ModuleType
     rearranged: Array  # x, in the form that the method multiplies
 
 
@@ -31,26 +32,26 @@ def convolve(
 ) -> tuple[Array, Saved]:
     """Slide filters (O, C / groups, kh, kw) over x (N, C, H, W), giving (N, O, H_out, W_out)."""
     x, weight = same_type(x, weight)
-    by_winograd = _suits_winograd(x, weight, stride, padding)
-    if by_winograd and _may_be_exactly_zero(x, weight, bias, padding):
-        by_winograd = False
-    if by_winograd:
+    method: ModuleType = strips if isinstance(x, np.ndarray) else patches
+    suits = _suits_winograd(x, weight, stride, padding)
+    if suits and not _may_be_exactly_zero(x, weight, bias, padding):
+        method = winograd
         y, rearranged = winograd.forward(x, weight, bias, padding)
     else:
-        y, rearranged = strips.forward(x, weight, bias, stride, padding)
-    return y, Saved(x, stride, padding, by_winograd, rearranged)
+        y, rearranged = method.forward(x, weight, bias, stride, padding)
+    return y, Saved(x, stride, padding, method, rearranged)
 
 
 def convolve_backward(
     dy: Array, weight: Array, saved: Saved, need_dx: bool
 ) -> tuple[Array | None, Array, Array]:
     """dx (None unless needed), dW and db."""
-    x, stride, padding, by_winograd, rearranged = saved
+    x, stride, padding, method, rearranged = saved
     size = x.shape[2:] if need_dx else None
-    if by_winograd:
+    if method is winograd:
         dx, dW, db = winograd.backward(dy, rearranged, weight, padding, size)
     else:
-        dx, dW, db = strips.backward(dy, rearranged, weight, stride, padding, size)
+        dx, dW, db = method.backward(dy, rearranged, weight, stride, padding, size)
     # The layer before this one combines dx with x, which is quickest if they share a layout.
     return (None if dx is None else laid_out_like(dx, x)), dW, db
 

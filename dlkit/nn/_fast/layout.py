@@ -49,11 +49,19 @@ def laid_out_like(a: Array, other: Array) -> Array:
 
 
 def empty_laid_out_like(other: Array, shape: tuple[int, ...], dtype: Any) -> Array:
-    """An array of another `shape`, not yet filled. On the host it has the layout of `other`."""
+    """An array of another `shape`, not yet filled, in the layout of `other`."""
     if type(other) is np.ndarray:
         return np.empty_like(other, dtype, shape=shape)
     # CuPy 13.3's empty_like(..., shape=) can allocate the size of `other`, which is too little.
-    return array_module(other).empty(shape, dtype)
+    order = memory_order(other)
+    empty = array_module(other).empty([shape[axis] for axis in order], dtype)
+    return empty.transpose([order.index(axis) for axis in range(len(order))])
+
+
+def memory_order(a: Array) -> list[int]:
+    """The axes of `a`, from the slowest in memory to the fastest."""
+    strides = a.strides
+    return sorted(range(a.ndim), key=lambda axis: -abs(strides[axis]))
 
 
 def _fastest_axis(a: Array) -> int:

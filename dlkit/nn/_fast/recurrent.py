@@ -8,6 +8,8 @@ at once. Arrays are (T, features, N), so each gate of each step is one contiguou
 
 from typing import NamedTuple
 
+import numpy as np
+
 from dlkit.backend import Array, array_module
 from dlkit.nn._fast.layout import same_type
 
@@ -84,9 +86,12 @@ def lstm(x: Array, W: Array, U: Array, b: Array) -> tuple[Array, Cells]:
     gates = xp.empty((T + 1, 5, H, N), x.dtype)
     terms, squashed = xp.empty((T, 2, H, N), x.dtype), xp.empty((T, H, N), x.dtype)
     gates[0, 4] = 0
+    sums = gates[:, :4]
+    if xp is not np:  # a CPU is quicker with a product for each gate, and a GPU with one for all
+        matrix, sums = matrix.reshape(4 * H, -1), sums.reshape(T + 1, 4 * H, N)
     for t in range(T):
         now, term, c, tanh_c = gates[t], terms[t], gates[t + 1, 4], squashed[t]
-        z, sigmoids = now[:4], now[:3]
+        z, sigmoids = sums[t], now[:3]
         xp.matmul(matrix, stack[t], out=z)
         xp.tanh(z, out=z)
         sigmoids *= half

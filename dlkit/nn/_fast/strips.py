@@ -1,4 +1,4 @@
-"""Convolution of any shape, as one matrix product for each column of the output.
+"""Convolution of any shape on a CPU, as one matrix product for each column of the output.
 
 The usual method copies every kh × kw patch of the image into a big matrix, which takes kh·kw times
 the image's memory. Here the image is unfolded along its height only, into (W, kh, C, H_out, N).
@@ -8,7 +8,9 @@ in memory as a (kw·kh·C, H_out·N) matrix, and neighbouring strips overlap wit
 Below, G is the number of groups, and C and O count the input and output channels of one group.
 """
 
-from dlkit.backend import Array, array_module
+import numpy as np
+
+from dlkit.backend import Array
 from dlkit.nn._fast.layout import (
     Pair,
     batch_first,
@@ -24,7 +26,6 @@ def forward(
     x: Array, weight: Array, bias: Array | None, stride: Pair, padding: Pair
 ) -> tuple[Array, Array]:
     """The output, and the strips that `backward` needs."""
-    xp = array_module(x)
     N, channels, H, W = x.shape
     filters, C, kh, kw = weight.shape
     G = channels // C
@@ -37,11 +38,11 @@ def forward(
     # Each column ends in a row of ones, so that the bias is just one more weight. Each row has 16
     # spare places: rows that lay a multiple of 4 KiB apart would push each other out of the cache.
     run = H_out * N
-    unfolded = xp.empty((G, len(image), kh * C + 1, run + 16), x.dtype)
+    unfolded = np.empty((G, len(image), kh * C + 1, run + 16), x.dtype)
     unfolded[:, :, :-1, :run].reshape(rows.shape)[...] = rows
     unfolded[:, :, -1] = 1
 
-    matrix = xp.zeros((filters, kw, kh * C + 1), x.dtype)
+    matrix = np.zeros((filters, kw, kh * C + 1), x.dtype)
     matrix[:, :, :-1] = weight.transpose(0, 3, 2, 1).reshape(filters, kw, -1)
     if bias is not None:
         matrix[:, 0, -1] = bias
@@ -51,9 +52,9 @@ def forward(
 
     strips = _strips(unfolded, kw, sw)[..., :run]
     if _channels_go_last(filters, G):
-        y = xp.matmul(strips[:, 0].swapaxes(1, 2), matrix.reshape(filters, -1).T.copy())
+        y = np.matmul(strips[:, 0].swapaxes(1, 2), matrix.reshape(filters, -1).T.copy())
         return y.reshape(W_out, H_out, N, filters).transpose(2, 3, 1, 0), strips
-    y = xp.matmul(matrix.reshape(G, len(matrix) // G, -1), strips)
+    y = np.matmul(matrix.reshape(G, len(matrix) // G, -1), strips)
     return batch_first(y.reshape(W_out, filters, H_out, N)), strips
 
 
@@ -66,15 +67,14 @@ def backward(
     input_size: Pair | None,
 ) -> tuple[Array | None, Array, Array]:
     """The gradients of the input (if its size is given), the weight and the bias."""
-    xp = array_module(dy)
     filters, C, kh, kw = weight.shape
     count, G, _, run = strips.shape
     if _channels_go_last(filters, G):
-        columns = xp.ascontiguousarray(dy.transpose(3, 2, 0, 1)).reshape(count, 1, run, filters)
+        columns = np.ascontiguousarray(dy.transpose(3, 2, 0, 1)).reshape(count, 1, run, filters)
     else:
-        columns = xp.ascontiguousarray(batch_last(dy)).reshape(count, G, -1, run).swapaxes(2, 3)
+        columns = np.ascontiguousarray(batch_last(dy)).reshape(count, G, -1, run).swapaxes(2, 3)
 
-    d_matrix = xp.matmul(strips, columns).sum(axis=0).swapaxes(1, 2)
+    d_matrix = np.matmul(strips, columns).sum(axis=0).swapaxes(1, 2)
     d_matrix = d_matrix.reshape(G * d_matrix.shape[1], -1, kh * C + 1)
     if len(d_matrix) > filters:  # they were used side by side
         d_matrix = d_matrix[:filters, :kw] + d_matrix[filters:, -kw:]
@@ -92,7 +92,7 @@ def _side_by_side(matrix: Array, step: int) -> Array:
     middling size, though it multiplies by some zeros.
     """
     filters, kw, rows = matrix.shape
-    both = array_module(matrix).zeros((2 * filters, kw + step, rows), matrix.dtype)
+    both = np.zeros((2 * filters, kw + step, rows), matrix.dtype)
     both[:filters, :kw] = both[filters:, step:] = matrix
     return both
 
@@ -119,7 +119,6 @@ def _input_gradient(
     With a stride, `sw` neighbouring input columns are reached by the same `reach` output columns,
     each through different columns of the filter, so one strip gives all `sw` of them.
     """
-    xp = array_module(dy)
     W_out, filters, H_out, N = dy.shape
     _, C, kh, kw = weight.shape
     O = filters // G
@@ -133,9 +132,9 @@ def _input_gradient(
     dy = dy.reshape(W_out, G, O, H_out * N).swapaxes(0, 1)
     dy = padded(dy, (G, blocks + reach - 1, O, H_out * N), (0, reach - 1, 0, 0))
     strips = _strips(dy, reach, 1)[pw // sw : -(-(pw + W) // sw)]  # the padding needs no gradient
-    unfolded = xp.matmul(matrix, strips).reshape(-1, G, sw, kh, C, H_out, N)
+    unfolded = np.matmul(matrix, strips).reshape(-1, G, sw, kh, C, H_out, N)
 
-    dx = xp.zeros((len(strips), sw, G, C, H + 2 * ph, N), dy.dtype)
+    dx = np.zeros((len(strips), sw, G, C, H + 2 * ph, N), dy.dtype)
     for j, rows in enumerate(taps(dx.swapaxes(1, 2), 4, kh, sh)):
         rows += unfolded[:, :, :, j]
     dx = dx.reshape(-1, G * C, H + 2 * ph, N)

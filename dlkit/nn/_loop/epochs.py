@@ -36,7 +36,8 @@ def batches(*arrays: Array, batch_size: int, rng: Generator = None) -> Iterator[
         raise ShapeError(f"The arrays differ in length: {[len(array) for array in arrays]}.")
     order = None if rng is None else to_device(rng.permutation(count), array_module(arrays[0]))
     # Picking shuffled rows has a fixed cost, so pick several small batches at once and slice them.
-    block = batch_size * max(1, 2**16 // max(batch_size * arrays[0][:1].size, 1))
+    numbers = 2**16 if array_module(arrays[0]) is np else 2**22
+    block = batch_size * max(1, numbers // max(batch_size * arrays[0][:1].size, 1))
     for start in range(0, count, block):
         rows = slice(start, start + block)
         gathered = [array[rows if order is None else order[rows]] for array in arrays]

@@ -1,6 +1,7 @@
 """What `fit` adds to the epoch loop: an optimiser, early stopping and a checkpoint."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from math import ceil, inf, isfinite
 from os import PathLike
 from typing import Any
@@ -12,10 +13,11 @@ from dlkit.nn._loop.checkpoint import Checkpoint
 from dlkit.nn._loop.epochs import EpochLoss, should_stop
 from dlkit.nn._loop.loop import EpochLoop
 from dlkit.nn._mistakes import UnsavedState, warn_of_idle_parameters, warn_of_last_activation
+from dlkit.nn._parts import all_layers
 from dlkit.nn.errors import require_counts
 from dlkit.nn.layer import Layer
 from dlkit.nn.losses import Loss
-from dlkit.nn.optimizers import Optimizer
+from dlkit.nn.optimizers import SGD, Optimizer
 from dlkit.nn.parameter import Gradients
 
 
@@ -81,6 +83,14 @@ class Run(EpochLoop):
         """This epoch's pairs of examples and targets."""
         shuffle = self.options["shuffle"] and self.steps != 1
         return self.batches(self.x, self.y, batch_size=self.options["batch_size"], shuffle=shuffle)
+
+    def tuned(self, gradients: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
+        """`gradients` and the optimiser's `step`, or on a GPU their quicker replays."""
+        methods = (m for layer in all_layers(self.model) for m in (layer.forward, layer.backward))
+        gradients = self.replayed(gradients, calling=chain([self.loss], methods))
+        if type(self.optimizer) is not SGD:  # Adam, for one, counts its steps on the host
+            return gradients, self.optimizer.step
+        return gradients, self.replayed(self.optimizer.step, calling=[self.optimizer.update])
 
     def check_epoch(self, last_grads: Gradients) -> dict[str, float]:
         """Give the epoch's {"loss": ...}. Raise if it diverged, and warn of mistakes it shows."""

@@ -1,12 +1,24 @@
 """Each tuned operation beside its plain definition, over seeded random shapes."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dlkit import data, nn
+from dlkit.backend import to_host
 from dlkit.nn import definitions as d
-from dlkit.nn._fast import conv, local, neighbourhoods, pooling, recurrent, strips, winograd
+from dlkit.nn._fast import (
+    conv,
+    local,
+    neighbourhoods,
+    patches,
+    pooling,
+    recurrent,
+    strips,
+    winograd,
+)
 
 SEEDS = range(30)
 
@@ -43,11 +55,19 @@ def by_definition(x, W, b, stride, padding, dy):
 def assert_all_close(ours, theirs):
     for a, b in zip(ours, theirs, strict=True):
         assert a.shape == b.shape
-        assert_allclose(a, b, atol=1e-10)
+        assert_allclose(to_host(a), b, atol=1e-10)
+
+
+def moved(backend, x):
+    """`x` on the backend, in the layout that it has."""
+    if backend.xp is np:
+        return x
+    order = np.argsort(x.strides)[::-1]
+    return backend.array(x.transpose(order)).transpose(np.argsort(order).tolist())
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_strips(seed):
+def test_strips_on_a_cpu_and_patches_on_a_gpu(backend, seed):
     rng = np.random.default_rng(seed)
     groups, C, O = rng.integers(1, 4, 3).tolist()
     if seed % 6 == 0:
@@ -55,9 +75,10 @@ def test_strips(seed):
     size, stride, padding = pair(rng, 1, 5), pair(rng, 1, 4), pair(rng, 0, 3)
     x = image(rng, groups * C, size, padding)
     W, b = rng.normal(size=(groups * O, C, *size)), rng.normal(size=groups * O)
-    y, saved = strips.forward(x, W, b, stride, padding)
+    method, on = strips if backend.xp is np else patches, partial(moved, backend)
+    y, saved = method.forward(on(x), on(W), on(b), stride, padding)
     dy = rng.normal(size=y.shape)
-    grads = strips.backward(dy, saved, W, stride, padding, x.shape[2:])
+    grads = method.backward(on(dy), saved, on(W), stride, padding, x.shape[2:])
     assert_all_close((y, *grads), by_definition(x, W, b, stride, padding, dy))
 
 
@@ -154,8 +175,8 @@ def test_local_filters(seed):
         d_patch, dW[i, j], _ = d.conv2d_backward(dy[out], padded[here], W[i, j])
         dx[here] += d_patch
 
-    ours, patches = local.filter_locally(x, W, stride, padding)
-    grads = local.filter_locally_backward(dy, patches, W, stride, padding, x.shape[2:])
+    ours, saved = local.filter_locally(x, W, stride, padding)
+    grads = local.filter_locally_backward(dy, saved, W, stride, padding, x.shape[2:])
     assert_all_close((ours, *grads), (y, d.crop(dx, padding), dW))
 
 
@@ -167,22 +188,23 @@ def pooling_case(seed):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_max_pool_gives_each_gradient_to_the_first_of_the_largest(seed):
+def test_max_pool_gives_each_gradient_to_the_first_of_the_largest(backend, seed):
     rng, x, window = pooling_case(seed)
     x = np.round(x)  # ties everywhere
-    y, winners = pooling.max_pool(x, window)
+    y, winners = pooling.max_pool(moved(backend, x), window)
     dy = rng.normal(size=y.shape)
-    assert_array_equal(y, d.max_pool(x, *window))
-    dx = pooling.max_pool_backward(dy, window, winners)
+    assert_array_equal(to_host(y), d.max_pool(x, *window))
+    dx = pooling.max_pool_backward(moved(backend, dy), window, winners)
     assert_all_close([dx], [d.max_pool_backward(dy, x, *window)])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_mean_pool(seed):
+def test_mean_pool(backend, seed):
     rng, x, window = pooling_case(seed)
     y = d.mean_pool(x, *window)
     dy = rng.normal(size=y.shape)
-    ours = pooling.mean_pool(x, window), pooling.mean_pool_backward(dy, window, x)
+    x_on, dy_on = moved(backend, x), moved(backend, dy)
+    ours = pooling.mean_pool(x_on, window), pooling.mean_pool_backward(dy_on, window, x_on)
     assert_all_close(ours, (y, d.mean_pool_backward(dy, x, *window)))
 
 
@@ -211,21 +233,21 @@ def test_local_mean_and_its_transpose(seed):
 
 @pytest.mark.parametrize("kind", ["tanh", "sigmoid", "relu", "lstm"])
 @pytest.mark.parametrize("seed", range(10))
-def test_recurrence(kind, seed):
+def test_recurrence(backend, kind, seed):
     rng = np.random.default_rng(seed)
     N, T, width, H = rng.integers(1, 6, 4).tolist()
     rows = 4 * H if kind == "lstm" else H
     inputs = [
         rng.normal(size=shape) for shape in [(N, T, width), (rows, width), (rows, H), (rows,)]
     ]
-    _, W, U, _ = inputs
     dy = rng.normal(size=(N, T, H))
+    x, W, U, b, dy_on = (moved(backend, a) for a in (*inputs, dy))
     if kind == "lstm":
-        y, saved = recurrent.lstm(*inputs)
-        grads = recurrent.lstm_backward(dy, saved, W, U, need_dx=True)
+        y, saved = recurrent.lstm(x, W, U, b)
+        grads = recurrent.lstm_backward(dy_on, saved, W, U, need_dx=True)
         h, expected = d.lstm(*inputs)[0], d.lstm_backward(dy, *inputs)
     else:
-        y, saved = recurrent.elman(*inputs, kind)
-        grads = recurrent.elman_backward(dy, saved, W, U, kind, need_dx=True)
+        y, saved = recurrent.elman(x, W, U, b, kind)
+        grads = recurrent.elman_backward(dy_on, saved, W, U, kind, need_dx=True)
         h, expected = d.rnn(*inputs, kind), d.rnn_backward(dy, *inputs, kind)
     assert_all_close((y, *grads), (np.stack(h[1:], axis=1), *expected))
