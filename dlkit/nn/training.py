@@ -108,7 +108,7 @@ def fit(
         shuffle=shuffle, seed=seed, validation=validation, metrics=metrics, patience=patience,
         augment=augment, callbacks=callbacks, checkpoint=checkpoint, progress=progress,
     )  # fmt: skip
-    gradients, step = run.tuned(gradients)  # the same, and `optimizer.step`, but quicker on a GPU
+    gradients, step = run.tuned(gradients)  # quicker twins of it and of `optimizer.step`
     with run:
         for _ in run:  # each epoch
             for x_batch, y_batch in run.training_batches():

@@ -203,7 +203,7 @@ def test_without_threads_the_result_is_the_same(monkeypatch, obstacle):
     monkeypatch.setattr(threads, "_pool", threads._Pool())
     if obstacle == "browser":
         monkeypatch.setattr(sys, "platform", "emscripten")
-        monkeypatch.delattr(threads, "_blas_libraries")  # threadpoolctl is not there either
+        monkeypatch.delattr(threads, "blas_libraries")  # threadpoolctl is not there either
     elif obstacle == "no more threads":
         monkeypatch.setattr(threading.Thread, "start", refuse)
     else:

@@ -10,6 +10,7 @@ from dlkit import nn
 from dlkit.backend import Array, Generator, Seed, array_module, generator, to_device, to_host
 from dlkit.models.boltzmann._units import BinaryUnits, Units, layer_of
 from dlkit.nn._batching import in_batches
+from dlkit.nn._fast.descent import add_scaled
 from dlkit.nn._inputs import as_rows, check_not_empty
 from dlkit.nn._loop.epochs import History
 from dlkit.nn._loop.loop import EpochLoop
@@ -145,7 +146,7 @@ class RBM:
                 velocity *= momentum
                 velocity += change
             if parameter.trainable:
-                parameter.data += velocity if momentum else change
+                add_scaled(parameter.data, 1, velocity if momentum else change)  # +=, on all cores
         if not momentum:
             self.velocities = {}
 

@@ -1,13 +1,14 @@
 """The hidden Markov model: a Markov chain whose states are seen only through what they emit."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from dlkit.backend import Array, array_module, to_device, to_host
 from dlkit.nn.errors import ShapeError
+
+STRETCH = 2**18  # the most ways in, over all frames, that are weighed at once
 
 
 class HMM:
@@ -57,40 +58,51 @@ class HMM:
         log_p = final.max(axis=0)
         if np.isneginf(log_p).any():
             raise ValueError(f"No path of this chain can emit sequence {log_p.argmin()}.")
-        # Walk back from the best last state, asking at each frame which way in was the best.
+        # Walk back from the best last state, following at each frame the best way in.
         state, path = final.argmax(axis=0)[trellis.order], []
-        sources, log_moves, each = self._sources.T, self._log_moves.T, np.arange(len(state))
-        for now, before in pairwise(reversed(trellis.steps)):
-            n = now.shape[1]
-            path.append(j := state[:n].copy())
-            ways = sources[j]
-            state[:n] = ways[each[:n], (before[ways, each[:n, None]] + log_moves[j]).argmax(axis=1)]
+        for before, _ in reversed(trellis.stretches):
+            n = before.shape[2]
+            j, each = state[:n], np.arange(n)
+            for came_from in self._best_ways_in(before)[::-1]:
+                path.append(j)
+                j = came_from[j, each]
+            state = np.concatenate([j, state[n:]])
         states = np.empty(len(trellis.frames), int)
         states[trellis.frames] = np.concatenate([state, *reversed(path)])
         return to_device(states, array_module(scores)), to_device(log_p, array_module(scores))
 
     def _fill(self, scores: Any, lengths: Any, combine: Callable[[Array], Array]) -> "_Trellis":
         """Score each state at each frame by the best of the paths into it, or by their sum."""
-        trellis = _Trellis(to_host(scores), lengths, len(self.start))
-        trellis.steps[0] += self._log_start[:, None]
-        log_moves = self._log_moves[..., None]
-        for before, now in pairwise(trellis.steps):
-            ways_in = before[:, : now.shape[1]].take(self._sources, axis=0)
-            ways_in += log_moves
-            now += combine(ways_in)
+        trellis = _Trellis(to_host(scores), lengths, *self._sources.shape)
+        trellis.first += self._log_start[:, None]
+        log_moves, earlier = self._log_moves[..., None], trellis.first
+        for before, now in trellis.stretches:
+            before[0] = earlier[:, : now.shape[2]]
+            for last, step in zip(before, now, strict=True):
+                ways_in = last.take(self._sources, axis=0)
+                ways_in += log_moves
+                step += combine(ways_in)
+            earlier = now[-1]
         return trellis
+
+    def _best_ways_in(self, before: np.ndarray) -> np.ndarray:
+        """Given scores (frames, S, n): the best state from which to reach each state next."""
+        ways_in = before.take(self._sources, axis=1) + self._log_moves[..., None]
+        return self._sources[ways_in.argmax(axis=1), np.arange(len(self.start))[:, None]]
 
     def __repr__(self) -> str:
         return f"HMM({len(self.start)} states)"
 
 
 class _Trellis:
-    """The scores by time: `steps[t]` is (S, n), for the n sequences that have a frame t.
+    """The scores by time. A frame is (S, n), for the n sequences that last that long.
 
-    The sequences are sorted, the longest first, so one step of NumPy advances them all.
+    The sequences are sorted, the longest first, so one step of NumPy advances them all. The frames
+    after the `first` come in `stretches` with one n. Each is a pair of views (frames, S, n) of one
+    array: the frames one step before, and the frames themselves.
     """
 
-    def __init__(self, scores: np.ndarray, lengths: Any, S: int) -> None:
+    def __init__(self, scores: np.ndarray, lengths: Any, ways: int, S: int) -> None:
         if scores.ndim != 2 or scores.shape[1] != S or not len(scores):
             raise ShapeError(f"The scores must have shape (frames, {S}), not {scores.shape}.")
         if not scores.max() < np.inf:
@@ -101,19 +113,30 @@ class _Trellis:
         lengths = lengths.astype(int)
         self.order = np.argsort(-lengths, kind="stable")
         starts = (lengths.cumsum() - lengths)[self.order]
-        running = len(lengths) - np.bincount(lengths).cumsum()[:-1]
-        rows = [starts[:n] + t for t, n in enumerate(running.tolist())]
-        self.frames, self.lengths = np.concatenate(rows), lengths
-        self.steps = [scores[r].T.astype(float, order="C") for r in rows]
+        self.first = scores[starts].T.astype(float, order="C")
+        self.stretches: list[tuple[np.ndarray, np.ndarray]] = []
+        frames, t, ends = [starts], 1, lengths[self.order]
+        while n := np.count_nonzero(ends > t):
+            stop = min(ends[n - 1], t + 1 + STRETCH // (ways * S * n))
+            rows = np.arange(t - 1, stop)[:, None] + starts[:n]
+            both = scores[rows].swapaxes(1, 2).astype(float, order="C")
+            self.stretches.append((both[:-1], both[1:]))
+            frames.append(rows[1:].ravel())
+            t = stop
+        self.frames = np.concatenate(frames)
 
     def last(self) -> np.ndarray:
         """(S, N): the last frame of each sequence, in the caller's order."""
-        ends = zip(self.lengths.tolist(), self.order.argsort().tolist(), strict=True)
-        return np.array([self.steps[length - 1][:, place] for length, place in ends]).T
+        last = self.first.copy()
+        for _, now in self.stretches:
+            last[:, : now.shape[2]] = now[-1]
+        return last[:, self.order.argsort()]
 
 
 def _log_sum(a: np.ndarray) -> np.ndarray:
     """log Σ exp(a) over the first axis, with neither overflow nor underflow."""
+    if a.size < 128:  # one call of a slow function is then quicker than several of quick ones
+        return np.logaddexp.reduce(a)
     top = a.max(axis=0)
     # Terms 50 below the largest add nothing, and the exponentials of tinier ones are slow.
     terms = np.exp(np.maximum(a - np.maximum(top, -1e300), -50))

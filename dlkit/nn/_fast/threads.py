@@ -75,7 +75,7 @@ class _Pool:
             yield 0
             return
         with self.in_use:
-            limits = {library: library.get_num_threads() for library in _blas_libraries()}
+            limits = {library: library.get_num_threads() for library in blas_libraries()}
             threads = min(limits.values()) if limits else os.cpu_count() or 1
             try:
                 for library in limits:
@@ -100,7 +100,7 @@ class _Pool:
 
 
 @cache
-def _blas_libraries() -> list[Any]:
+def blas_libraries() -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas").lib_controllers

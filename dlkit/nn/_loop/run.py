@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any
 
 from dlkit.backend import Array, array_module
+from dlkit.nn._fast.descent import on_all_cores
 from dlkit.nn._fast.plan import fixed_layers
 from dlkit.nn._inputs import checked_examples, checked_validation
 from dlkit.nn._loop.checkpoint import Checkpoint
@@ -85,12 +86,15 @@ class Run(EpochLoop):
         return self.batches(self.x, self.y, batch_size=self.options["batch_size"], shuffle=shuffle)
 
     def tuned(self, gradients: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
-        """`gradients` and the optimiser's `step`, or on a GPU their quicker replays."""
+        """`gradients` and the optimiser's `step`, or quicker stand-ins that do the same."""
         methods = (m for layer in all_layers(self.model) for m in (layer.forward, layer.backward))
         gradients = self.replayed(gradients, calling=chain([self.loss], methods))
-        if type(self.optimizer) is not SGD:  # Adam, for one, counts its steps on the host
-            return gradients, self.optimizer.step
-        return gradients, self.replayed(self.optimizer.step, calling=[self.optimizer.update])
+        optimizer, weights = self.optimizer, [p.data for p in self.parameters]
+        if type(optimizer) is not SGD:  # Adam, for one, counts its steps on the host
+            return gradients, optimizer.step
+        if all(w.ndim <= 2 for w in weights):  # BLAS's threads would slow a convolution's shards
+            optimizer = on_all_cores(optimizer, weights)
+        return gradients, self.replayed(optimizer.step, calling=[optimizer.update])
 
     def check_epoch(self, last_grads: Gradients) -> dict[str, float]:
         """Give the epoch's {"loss": ...}. Raise if it diverged, and warn of mistakes it shows."""
