@@ -7,6 +7,7 @@ Fan, Chen and Lin (2005).
 
 from collections.abc import Iterator
 from functools import lru_cache
+from math import inf
 
 import numpy as np
 
@@ -36,19 +37,22 @@ def climb(
     def curvatures(i: int) -> np.ndarray:
         return abs(diagonal - 2 * K[i] + K[i, i]) + 1e-12  # never 0, even for two equal examples
 
+    # Python's own numbers are quicker to work with one at a time, and so are rows in a list.
+    lows, highs, rows = low.tolist(), high.tolist(), list(K)
     while True:
         i = int((g - at_high).argmax())  # the strength whose rise gains the most
         slope = g[i] - g - at_low  # of the dual, if i rises and each other one falls
-        if not slope[slope.argmax()] > tol:
-            return
         best_t = slope / curvatures(i)
         j = int((best_t * abs(slope)).argmax())
-        t = min(float(best_t[j]), high[i] - a[i], a[j] - low[j])
-        a[i], a[j] = min(a[i] + t, high[i]), max(a[j] - t, low[j])
-        g -= float(t) * (K[i] - K[j])
-        for n in i, j:
-            at_high[n] = 0 if a[n] < high[n] else np.inf
-            at_low[n] = 0 if a[n] > low[n] else np.inf
+        if not (slope.item(j) > tol or slope.max() > tol):
+            return
+        a_i, a_j = a.item(i), a.item(j)
+        t = min(best_t.item(j), highs[i] - a_i, a_j - lows[j])
+        g -= t * (rows[i] - rows[j])
+        for n, new in (i, min(a_i + t, highs[i])), (j, max(a_j - t, lows[j])):
+            a[n] = new
+            at_high[n] = 0 if new < highs[n] else inf
+            at_low[n] = 0 if new > lows[n] else inf
         yield i, j
 
 
