@@ -12,7 +12,7 @@ pytest.importorskip("resource", reason="the benchmarks need Linux or macOS")
 from benchmarks import gpu, race
 from benchmarks.training.contenders import CONTENDERS, MODULES, able_to_run
 from benchmarks.training.timing import alternate
-from benchmarks.training.workloads import WORKLOADS
+from benchmarks.training.workloads import WORKLOADS, drawn
 from dlkit import data, resources
 from dlkit.experiments import records
 
@@ -26,6 +26,12 @@ def test_contenders_take_turns_and_the_first_round_is_not_counted():
     assert alternate({"a": clock, "b": clock}, rounds=3) == {"a": 2, "b": 20}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_layers_of_a_drawn_network_fit_together(seed):
+    for work in map(shrunk, drawn(seed).values()):
+        assert CONTENDERS["dlkit"](work, *work.data())()["loss"][0] > 0
+
+
 def test_flops_of_a_dense_step():
     forward = 784 * 30 + 30 * 10
     assert WORKLOADS["mlp-30"].dense_flops() == 2 * 10 * (forward + forward + 30 * 10)
@@ -37,7 +43,7 @@ def test_every_contender_runs_every_kind_of_row(name):
     for module in MODULES[name]:
         pytest.importorskip(module)
     kinds = ["odd-sizes", "autoencoder", "elman-32", "lstm-32", "predict-1", "rbm"]
-    rows = list(WORKLOADS) if name == "dlkit" else kinds
+    rows = {"dlkit": list(WORKLOADS), "torch-compiled": ["mlp-30"]}.get(name, kinds)
     rows = [row for row in rows if name in able_to_run(WORKLOADS[row])]
     # In another process: JAX's threads would outlive the test and trouble the tests that fork.
     code = (

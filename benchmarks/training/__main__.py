@@ -7,6 +7,8 @@ python -m benchmarks.training mlp-30 --peers torch
 
 import argparse
 import multiprocessing
+import os
+import sys
 from fnmatch import fnmatch
 from importlib.metadata import version
 
@@ -14,14 +16,24 @@ from threadpoolctl import threadpool_info
 
 from benchmarks.training.contenders import MODULES, able_to_run
 from benchmarks.training.timing import import_seconds, peak_flops, race
-from benchmarks.training.workloads import WORKLOADS, Workload
+from benchmarks.training.workloads import WORKLOADS, Workload, drawn
 from dlkit import machine
 
 PEERS = {
     "torch": "PyTorch",
     "torch-best": "PyTorch, tuned",
+    "torch-compiled": "torch.compile",
     "jax": "JAX",
     "sklearn": "scikit-learn",
+}
+#: What holds each library to AVX2, as on most laptops. They read these as they are imported.
+AVX2 = {
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
 
 
@@ -31,11 +43,18 @@ def main() -> None:
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    known = [*WORKLOADS, "import"]
-    parser.add_argument("rows", nargs="*", default=["*"], help=", ".join(known))
+    parser.add_argument(
+        "rows", nargs="*", default=["*"], help=", ".join([*WORKLOADS, "drawn-*", "import"])
+    )
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--rounds", type=int, default=5, help="timed epochs for each library")
+    parser.add_argument("--seed", type=int, default=0, help="for the sizes of the drawn rows")
+    parser.add_argument("--avx2", action="store_true", help="let no library use AVX-512")
     args = parser.parse_args()
+    if args.avx2 and not AVX2.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2)
+    workloads = WORKLOADS | drawn(args.seed)
+    known = [*workloads, "import"]
     for pattern in args.rows:
         if not any(fnmatch(row, pattern) for row in known):
             parser.error(f"no row matches {pattern}. The rows are {', '.join(known)}")
@@ -43,7 +62,7 @@ def main() -> None:
         parser.error("--rounds must be 1 or more")
     rows = [row for row in known if any(fnmatch(row, pattern) for pattern in args.rows)]
 
-    works = {row: WORKLOADS[row] for row in rows if row in WORKLOADS}
+    works = {row: workloads[row] for row in rows if row in workloads}
     peers = [p for p in args.peers if any(p in able_to_run(work) for work in works.values())]
     if works:
         print_table(works, peers, args.rounds)
@@ -90,7 +109,7 @@ def setting(peers: list[str], peak: float) -> str:
         for lib in threadpool_info()
         if lib["user_api"] == "blas"
     ]
-    names = {"torch-best": "torch", "sklearn": "scikit-learn"}
+    names = {"torch-best": "torch", "torch-compiled": "torch", "sklearn": "scikit-learn"}
     packages = dict.fromkeys(["numpy", *(names.get(peer, peer) for peer in peers)])
     return (
         f"{machine.hardware()}; dlkit {machine.commit()}; "

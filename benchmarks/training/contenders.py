@@ -73,18 +73,27 @@ def torch_model(layers: list[Spec], seed: int = 0, *, tuned: bool = False) -> An
 
 
 def torch_epoch(
-    work: Workload, x: np.ndarray, y: np.ndarray, *, tuned: bool = False, device: str = "cpu"
+    work: Workload,
+    x: np.ndarray,
+    y: np.ndarray,
+    *,
+    tuned: bool = False,
+    compiled: bool = False,
+    device: str = "cpu",
 ) -> Epoch:
     """The usual loop, on tensors already on the device, which is quicker than a DataLoader.
 
     `tuned` adds channels_last, the fused optimiser, and the allocator setting that dlkit uses.
+    `compiled` adds torch.compile of the model.
     """
     import torch
     from torch import nn
 
     model = torch_model(work.layers, tuned=tuned).to(device)
     inputs, targets = torch.from_numpy(x).to(device), torch.from_numpy(y).to(device)
-    if tuned:
+    if compiled:
+        model = torch.compile(model)
+    if tuned and inputs.ndim == 4:
         inputs = inputs.to(memory_format=torch.channels_last)
     loss = nn.MSELoss() if work.task == "reconstruct" else nn.CrossEntropyLoss()
     optimizer = torch.optim.SGD(model.parameters(), LEARNING_RATE, MOMENTUM, fused=tuned or None)
@@ -212,6 +221,7 @@ CONTENDERS = {
     "dlkit": dlkit_epoch,
     "torch": torch_epoch,
     "torch-best": partial(torch_epoch, tuned=True),
+    "torch-compiled": partial(torch_epoch, tuned=True, compiled=True),
     "jax": jax_epoch,
     "sklearn": sklearn_epoch,
 }
@@ -221,6 +231,7 @@ MODULES = {
     "dlkit": [],
     "torch": ["torch", "torch._dynamo"],
     "torch-best": ["torch", "torch._dynamo"],
+    "torch-compiled": ["torch", "torch._dynamo"],
     "jax": ["jax"],
     "sklearn": ["sklearn.neural_network"],
 }
@@ -229,4 +240,6 @@ MODULES = {
 def able_to_run(work: Workload) -> list[str]:
     if work.task == "rbm":
         return ["dlkit", "sklearn"]
-    return ["dlkit", "torch", *(["torch-best"] if work.has("Conv2d") else []), "jax"]
+    if work.has("RNN") or work.has("LSTM"):  # torch.compile leaves these as they are
+        return ["dlkit", "torch", "jax"]
+    return ["dlkit", "torch", "torch-best", "torch-compiled", "jax"]

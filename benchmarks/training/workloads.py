@@ -67,8 +67,9 @@ WIDER = [
     *[FLATTEN, *dense(2048, 10)],
 ]
 AUTOENCODER = dense(784, 1000, 500, 250, 30, 250, 500, 1000, 784, activation="Sigmoid")
-SMALL_CNN = {"torch": 2, "torch-best": 1.25}
-WIDE_CNN = {"torch": 1.5, "torch-best": 1}
+SMALL_CNN = {"torch": 2, "torch-best": 1.7}
+WIDE_CNN = {"torch-best": 1.6}
+MIDDLING_MLP, WIDE_MLP = {"torch": 2, "jax": 1}, {"torch": 1.8, "jax": 1}
 
 TUNED = {
     "lenet-32": Workload(LENET, DIGIT, 32, 100, targets=SMALL_CNN),
@@ -80,9 +81,9 @@ TUNED = {
     "mlp-30": Workload(
         dense(784, 30, 10, activation="Sigmoid"), (784,), 10, 1000, targets={"torch": 4}
     ),
-    "mlp-256": Workload(dense(784, 256, 10), (784,), 64, 200, targets={"torch": 1.5}),
-    "autoencoder": Workload(AUTOENCODER, (784,), 128, 16, "reconstruct", {"torch": 1}),
-    "mlp-2048": Workload(dense(784, 2048, 2048, 10), (784,), 512, 4, targets={"torch": 1}),
+    "mlp-256": Workload(dense(784, 256, 10), (784,), 64, 200, targets=MIDDLING_MLP),
+    "autoencoder": Workload(AUTOENCODER, (784,), 128, 16, "reconstruct", {"jax": 1}),
+    "mlp-2048": Workload(dense(784, 2048, 2048, 10), (784,), 512, 4, targets=WIDE_MLP),
     "rbm": Workload([("RBM", 784, 500)], (784,), 100, 50, "rbm", {"sklearn": 2}),
     "elman-32": recurrent("RNN", 32, 40, 1),
     "elman-128": recurrent("RNN", 128, 20, 1),
@@ -107,3 +108,28 @@ OTHER_SHAPES = {
 }
 
 WORKLOADS = TUNED | OTHER_SHAPES
+
+
+def drawn(seed: int) -> dict[str, Workload]:
+    """Networks of random sizes, which nobody has tuned for. Each name gives its sizes."""
+    rng, works = np.random.default_rng(seed), {}
+
+    def between(low: int, high: int) -> int:
+        return int(rng.integers(low, high + 1))
+
+    def name(kind: str, *sizes: int) -> str:
+        return f"drawn-{kind}-{'-'.join(map(str, sizes))}"
+
+    for _ in range(3):
+        a, b, k, batch = between(4, 16), between(8, 32), between(3, 5), between(24, 128)
+        layers: list[Spec] = []
+        for filters, relu in conv(1, a, k), conv(a, b, k):
+            layers += [filters, POOL, relu]
+        side = ((29 - k) // 2 - k + 1) // 2
+        layers += [FLATTEN, *dense(b * side**2, 10)]
+        works[name("cnn", a, b, k, batch)] = Workload(layers, DIGIT, batch, 50, targets=SMALL_CNN)
+    for _ in range(3):
+        a, b, batch = between(100, 600), between(50, 300), between(24, 128)
+        mlp = Workload(dense(784, a, b, 10), (784,), batch, 100, targets=MIDDLING_MLP)
+        works[name("mlp", a, b, batch)] = mlp
+    return works

@@ -128,8 +128,7 @@ def _publish_kernel(site: Path) -> dict[str, Any]:
     lock = json.loads((python / "pyodide-lock.json").read_bytes())
     own = (site / FOLDER / "extensions" / _EXTENSION / "static/pypi").glob("*.whl")
     for file in [*runtime.download(KERNEL), *(f for f in sorted(own) if "widgets" not in f.name)]:
-        shutil.copyfile(file, python / file.name)
-        entry = runtime.lock_entry(file, imports=[])
+        entry = runtime.lock_entry(runtime.publish_wheel(file, folder=python), imports=[])
         lock["packages"][entry["name"]] = entry
 
     # The wheel keeps its name from build to build. The query gets past a browser's cache, and ends

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -25,6 +27,8 @@ JAX = "@jax-js/jax@0.1.25"
 _JAX_FILES = ("dist/index.js", "dist/backend-*.js", "dist/rolldown-*.js", "package.json", "LICENSE")
 _PLATFORM = ("--python-version=3.14", "--platform=pyemscripten_2026_0_wasm32")
 _LOADED = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip")
+#: Folders, packages' own tests, and Jedi's 4,800 type stubs for libraries that are not there.
+_UNREAD = re.compile(r"/$|/tests/|/typeshed/stubs/|/django-stubs/")
 
 FOLDER = "python"
 #: The whole course, and the same without its trained weights.
@@ -73,15 +77,23 @@ def publish(site: Path) -> bool:
         return False
     vendor.unpack(vendor.npm_archive(PYODIDE), (*_LOADED, "pyodide.js", "*-lock.json"), folder)
     vendor.unpack(vendor.npm_archive(JAX), _JAX_FILES, folder / "jax")
-    shutil.copyfile(Path(__file__).with_name("products.mjs"), folder / "products.mjs")
-    (numpy,) = download([NUMPY])
-    shutil.copyfile(numpy, folder / numpy.name)
+    for script in "products.mjs", "bytecode.mjs":
+        shutil.copyfile(Path(__file__).with_name(script), folder / script)
+    numpy = publish_wheel(*download([NUMPY]), folder=folder)
     # The lock lists Pyodide's whole distribution, which npm's package does not hold.
     lock = json.loads((folder / "pyodide-lock.json").read_bytes())
     lock["packages"] = {"numpy": lock_entry(numpy, imports=["numpy"])}
     _write(folder / "pyodide-lock.json", json.dumps(lock).encode())
     _publish_for_figures(folder, numpy.name)
     return True
+
+
+def publish_wheel(file: Path, *, folder: Path) -> Path:
+    """Copy a wheel without the files that nothing in a browser reads: each start unpacks it."""
+    with zipfile.ZipFile(file) as archive:
+        names = [name for name in archive.namelist() if not _UNREAD.search(name)]
+        _write(folder / file.name, zip_of((name, archive.read(name)) for name in names))
+    return folder / file.name
 
 
 def lock_entry(

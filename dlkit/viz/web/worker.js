@@ -53,6 +53,7 @@ async function start() {
   countDownloads(sizes);
   const { loadPyodide } = await import("./pyodide.mjs");
   const pyodide = await loadPyodide({ packages: ["numpy"], stderr: console.warn });
+  await import("./bytecode.mjs").then(({ keepBytecode }) => keepBytecode(pyodide)).catch(console.warn);
   await import("./products.mjs").then(({ quickenProducts }) => quickenProducts(pyodide)).catch(console.warn);
   const home = pyodide.runPython("import site; site.getsitepackages()[0]");
   pyodide.unpackArchive(await archive, "zip", { extractDir: home });

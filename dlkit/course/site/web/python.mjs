@@ -14,6 +14,7 @@ export async function loadPyodide(options) {
   const { loadPyodide } = await import(`${indexURL}pyodide.mjs`);
   const python = await Promise.race([failure, loadPyodide({ ...options, indexURL })]);
   self.fetch = plainFetch;
+  await import(`${indexURL}bytecode.mjs`).then(({ keepBytecode }) => keepBytecode(python)).catch(console.warn);
   await import(`${indexURL}products.mjs`).then(({ quickenProducts }) => quickenProducts(python)).catch(console.warn);
   python.runPython("import dlkit.course.kernel; dlkit.course.kernel.prepare()");
   return python;
