@@ -11,6 +11,7 @@ import os
 import sys
 from fnmatch import fnmatch
 from importlib.metadata import version
+from tempfile import gettempdir
 
 from threadpoolctl import threadpool_info
 
@@ -34,6 +35,7 @@ AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
     "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "TORCHINDUCTOR_CACHE_DIR": f"{gettempdir()}/torchinductor-avx2",  # or it reuses AVX-512 code
 }
 
 

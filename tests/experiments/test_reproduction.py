@@ -66,7 +66,8 @@ def test_each_published_record_describes_its_experiment(name):
     record, declared = records.published(name), experiment.find(name)
     if record is None:
         pytest.skip("not yet run")
-    assert record.departures == declared.departures_at("default")
+    size = "paper" if "--paper-schedule" in record.command else "default"
+    assert record.departures == declared.departures_at(size)
     assert record.command.startswith(f"dlkit reproduce {name}") and "--tiny" not in record.command
 
 
