@@ -82,6 +82,9 @@ EXPERIMENT = Experiment(
         "papers quote, such as Vincent and others (2010).",
         "The preparation, C = 10 and the width were chosen by training on 5,000 of the training "
         "digits and validating on 3,000 others.",
+        "Eight other scalings, offsets and values of C, trained on 50,000 of the training digits "
+        "and validated on the rest, did no better. An offset of 1 needs about as few support "
+        "vectors as the paper's machine, and makes more errors.",
         "The solver is sequential minimal optimisation (1998) on working sets, stopped when no "
         "slope exceeds 0.01. Nothing is random, so there is one run.",
     ),

@@ -198,7 +198,8 @@ EXPERIMENT = Experiment(
         "sweep) teach our network nothing. We use 5,000 sweeps, rate 0.05 and 0.05% a sweep, "
         "chosen because they fit the training questions on other seeds.",
         "The paper gives no first weights for the family trees. Ours lie between −1 and 1, or "
-        "between −0.3 and 0.3 in the run with the paper's settings.",
+        "between −0.3 and 0.3 in the run with the paper's settings. On other seeds, those settings "
+        "also learned nothing from first weights of up to 1, 2, 3 or 4.",
         "The paper does not say which four questions it held out. Each run draws its own, and an "
         "answer counts when all 24 outputs are on the right side of ½.",
     ),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from dlkit.models import Autoencoder
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+EPOCHS = 8
 SIDE = 20
 
 
@@ -39,12 +40,19 @@ def trained(
 
 @cache
 def _trained(units: int, noise: float, sparsity: float | None, l1: float) -> Autoencoder:
-    init, lr = nn.init.normal(0.01), nn.schedules.linear(0.2, 0, epochs=8)
+    *_, model = _training(units, noise, sparsity, l1)
+    return model
+
+
+def _training(units: int, noise: float, sparsity: float | None, l1: float) -> Iterator[Autoencoder]:
+    """One model, after each of its epochs."""
+    init, lr = nn.init.normal(0.01), nn.schedules.linear(0.2, 0, epochs=EPOCHS)
     model = Autoencoder(
         SIDE**2, units, tied=True, noise=noise, sparsity=sparsity, init=init, seed=0
     )
     x = digits()[0].x
-    return model.fit(x, epochs=8, lr=lr, momentum=0.9, weight_decay=0.003, l1=l1, progress=False)
+    for _ in range(EPOCHS):
+        yield model.fit(x, epochs=1, lr=lr, momentum=0.9, weight_decay=0.003, l1=l1, progress=False)
 
 
 def scaled_filters(model: Autoencoder, n: int) -> np.ndarray:
@@ -121,17 +129,21 @@ def fine_tuning(errors: Mapping[str, list[float]]) -> Figure:
 @viz.live(
     noise=viz.Slider("Fraction masked", [0, 0.3, 0.6], value=0.3, limits=(0.0, 0.9)),
     sparsity=viz.Choice("Target activation ρ", ["no target", 0.1, 0.03], value=0.03),
-    note="Each setting trains an autoencoder, which is slow in a browser.",
+    play="Training",
+    note="Each setting trains an autoencoder, which takes a few seconds in a browser.",
 )
-def constraints(noise: float, sparsity: str | float) -> viz.Frame:
+def constraints(noise: float, sparsity: str | float) -> Iterator[viz.Frame]:
     """The filters that each mix of noise and sparsity leads to, and their work on four digits."""
-    model = trained(noise=noise, sparsity=None if isinstance(sparsity, str) else sparsity)
-    x = digits()[1].x
-    seen = model.corrupt(x[:4], np.random.default_rng(0))
-    shown = np.concatenate([x[:4], seen, model.reconstruct(seen)]).reshape(-1, SIDE, SIDE)
-    on = (model.transform(x) > 0.5).sum(axis=1).mean()
-    return [
-        viz.Images(scaled_filters(model, 20), columns=5, signed=True, title="Filters"),
-        viz.Images(shown, columns=4, title="Digit, input, output"),
-        viz.Status(f"For an average clean digit, {on:.0f} of the 200 units are more than half on."),
-    ]
+    x, rho = digits()[1].x, None if isinstance(sparsity, str) else sparsity
+    for epoch, model in enumerate(_training(200, noise, rho, 0), 1):
+        if epoch not in (1, 3, EPOCHS):
+            continue
+        seen = model.corrupt(x[:4], np.random.default_rng(0))
+        shown = np.concatenate([x[:4], seen, model.reconstruct(seen)]).reshape(-1, SIDE, SIDE)
+        on = (model.transform(x) > 0.5).sum(axis=1).mean()
+        count = f"For an average clean digit, {on:.0f} of the 200 units are more than half on."
+        yield [
+            viz.Images(scaled_filters(model, 20), columns=5, signed=True, title="Filters"),
+            viz.Images(shown, columns=4, title="Digit, input, output"),
+            viz.Status(f"Epoch {epoch} of {EPOCHS}. {count}"),
+        ]

@@ -316,7 +316,7 @@ ex = exercise(
     seconds=15,
     hints=[
         "Make a list of sizes from n_in down to n_code. The decoder uses the same list, reversed.",
-        "With a momentum of 0.9, try rates between 0.003 and 0.01.",
+        "With a momentum of 0.9, try rates between 0.003 and 0.005.",
     ],
 )
 

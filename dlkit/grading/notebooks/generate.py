@@ -61,6 +61,9 @@ This writes the parts that you have finished, here and in the other projects, to
 own programs, use it with `import my_library`."""
 
 _SCORE = "## Your score\n\nThis tries every answer as it now stands."
+_UNCOUNTED = (
+    " A person marks the written questions, so this total leaves them out. Answer them too."
+)
 _PLACEHOLDER = "*Double-click here, and replace this line with your answer. Keep the line above.*"
 _WRITTEN = re.compile(
     r"^[^\w\n]{0,9}Your answer\W{1,9}(\w[\w-]{0,99})\W{1,9}[\d.]{1,9} points?\b[):*]*", re.MULTILINE
@@ -192,7 +195,8 @@ def _notebook(
     if grows_a_library and not explained:  # a worked copy must not export over a learner's library
         cells.append(_cell("markdown", _EXPORT, "given", "keep"))
         cells.append(_cell("code", "export_library()", "given", "export"))
-    cells.append(_cell("markdown", _SCORE, "given", "score"))
+    score = _SCORE + _UNCOUNTED * bool(assignment.questions)
+    cells.append(_cell("markdown", score, "given", "score"))
     cells.append(_cell("code", "check()", "given", "total"))
     return {
         "cells": cells,

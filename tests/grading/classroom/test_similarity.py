@@ -123,3 +123,11 @@ def test_the_rewritten_solution_is_listed_and_an_independent_one_is_not(folder):
     independent = {name: assignment.source(name, "alternative") for name in assignment.exercises}
     assert listed(assignment, [rewritten]) == {(0, None)}
     assert listed(assignment, [independent]) == set()
+
+
+def test_a_projects_dictated_parts_are_no_sign_of_copying():
+    project = load("build-mlp")
+    honest = {name: project.source(name, "alternative") for name in project.exercises}
+    dictated = "Linear", "Tanh", "Sequential", "nudged_gradient", "SGD", "train_epoch"
+    honest |= {name: project.source(name) for name in dictated}
+    assert listed(project, [honest]) == set()

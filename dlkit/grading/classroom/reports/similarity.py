@@ -48,6 +48,7 @@ class Similarity:
     """Collects one assignment's answers, one student at a time."""
 
     def __init__(self, assignment: Assignment) -> None:
+        self._is_project = assignment.is_project
         self._rows: list[Row] = []
         self._answers: list[dict[str, Shape]] = []
         self._blank = {n: shape(assignment.source(n, "blank"), n) for n in assignment.exercises}
@@ -103,7 +104,8 @@ class Similarity:
             if size < (SHORT if unusual else ENOUGH):
                 continue
             if syntax == self._published[name].syntax:
-                pairs += [(student, None) for student in students]
+                if not self._is_project:  # whose steps are so small that they dictate the code
+                    pairs += [(student, None) for student in students]
             elif unusual:
                 pairs += combinations(students, 2)
             elif 2 * len(students) <= len(self._rows):
