@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.book.lite_site import STEM, cell, publish, run, sees, visiting
+from tests.book.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -115,3 +116,29 @@ def test_an_endless_loop_that_prints_and_draws_can_be_stopped(tab):
     output = finish(tab, "for i in range(100_000): print(i)\nprint('accuracy', 0.9)")
     sees(output, "accuracy 0.9")
     assert len(output.inner_text().splitlines()) < 6000
+
+
+def test_names_are_completed_without_the_stubs_of_other_libraries(tab):
+    complete = (
+        "from jedi import Interpreter\nfound = Interpreter('np.arang', [locals()]).complete()"
+    )
+    assert "arange" in finish(tab, f"{complete}\nprint([each.name for each in found])").inner_text()
+
+
+def test_bytecode_is_kept_for_the_next_visit_and_never_outlives_its_source(tab):
+    load = """import importlib, pathlib, sys
+pathlib.Path('/tmp/mine.py').write_text('answer = {}')
+sys.path.append('/tmp'); importlib.invalidate_caches(); sys.modules.pop('mine', None)
+compiled = []
+sys.addaudithook(lambda event, given: event == 'compile' and compiled.append(given[1]))
+print(importlib.import_module('mine').answer, '/tmp/mine.py' in compiled)"""
+    assert "1 True" in finish(tab, load.format(1)).inner_text()
+    is_kept = """async () => {
+        const kept = await caches.match(new URL("../../python/bytecode", location));
+        return (await kept?.text())?.includes("/tmp/mine.py");
+    }"""
+    until(tab, lambda: tab.evaluate(is_kept))
+    tab.reload()
+    sees(tab.locator("#course-state"), "Saved in this browser")
+    assert "1 False" in finish(tab, load.format(1)).inner_text()
+    assert "2 True" in finish(tab, load.format(2)).inner_text()

@@ -224,6 +224,45 @@ def test_points_are_placed_by_keyboard_and_mouse(page, show):
     says(live, recorded)
 
 
+def test_a_narrower_gap_takes_more_updates_and_a_run_cut_short_says_so(page, show):
+    live, updates = show(perceptron.step_through), []
+    player = live.locator(".live-player input")
+    for gap in perceptron.GAPS:  # from wide to narrow
+        live.get_by_text(gap, exact=True).tap()
+        frames = perceptron.step_through.frames(gap=gap)
+        expect(player).to_have_attribute("max", str(len(frames) - 1))
+        updates.append(int(player.get_attribute("max")))
+    assert updates[0] <= updates[1] < updates[2]
+    press(live, "Clear")
+    says(live, "Draw at least one point of each class.")
+    for tool in "Add circles", "Add squares", "Add circles":  # in a row, so no line parts them
+        press(live, tool)
+        for key in ("ArrowRight", "ArrowRight", "Space"):
+            live.locator(".live-drawable").press(key)
+    says(live, "We stop here")
+    expect(live.get_by_role("status")).not_to_contain_text("next")
+
+
+def test_chains_from_real_digits_are_drawn_from_the_line_for_real_digits(page, show):
+    page.add_init_script("""{
+        const pen = CanvasRenderingContext2D.prototype, { moveTo, lineTo, stroke } = pen;
+        window.heights = {};
+        let points = [];
+        pen.moveTo = function (x, y) { points = [y]; moveTo.call(this, x, y); };
+        pen.lineTo = function (x, y) { points.push(y); lineTo.call(this, x, y); };
+        pen.stroke = function (...path) {
+            const kind = this.getLineDash().length ? "dashed" : "solid";
+            if (this.lineWidth === 2 && points.length > 2) heights[kind] = Math.round(points[0]);
+            stroke.apply(this, path);
+        };
+    }""")
+    live = show(rbm.dream)
+    live.locator(".live-player input").press("End")
+    page.wait_for_function("Math.abs(heights.solid - heights.dashed) > 10")
+    live.get_by_text("real digits", exact=True).first.tap()
+    page.wait_for_function("heights.solid === heights.dashed")
+
+
 def test_the_pad_has_examples_then_takes_a_mouse_a_finger_and_a_keyboard(page, show):
     live = show(TOYS["stroke"])
     live.get_by_role("radio", name="down").check()
