@@ -68,14 +68,14 @@ def stand_in_committee(signs: int, epochs: int, seed: int = 0) -> Committee:
 
 def _trial(run: Run) -> Trial:
     if run.size == "tiny":
-        train, test = data.stand_in_signs(200).split(60, last=True)
+        train, test = data.stand_in_signs(900).split(100, last=True)
         source = "stand-in signs"
     else:
         train, test = data.gtsrb(progress=run.progress)
         source = train.source
-    committee = sign_committee(43, maps=run.choose(tiny=2, default=40), dropout=0.3, seed=run.seed)
+    committee = sign_committee(43, maps=run.choose(tiny=6, default=40), dropout=0.3, seed=run.seed)
     committee.fit(
-        train.x, train.y, epochs=run.choose(tiny=1, default=20, paper=50), augment=distort,
+        train.x, train.y, epochs=run.choose(tiny=4, default=20, paper=50), augment=distort,
         seed=run.seed, checkpoint=run.checkpoint, progress=run.progress,
     )  # fmt: skip
     votes = committee.votes(test.x)

@@ -66,7 +66,7 @@ def _mistakes(model: GMMHMM | DNNHMM, words: data.Dataset) -> int:
 
 def _pretrained_network(run: Run, name: str, teacher: GMMHMM, train: data.Dataset) -> nn.Layer:
     """The paper's recipe: an RBM with Gaussian inputs, then binary ones, under a softmax."""
-    hidden = run.choose(tiny=[8, 8], default=[512] * 5, paper=[2048] * 5)
+    hidden = run.choose(tiny=[64, 64], default=[512] * 5, paper=[2048] * 5)
     x = to_device(DNNHMM(teacher, nn.Linear(INPUTS, teacher.n_states)).windows(train.x))
     layers = []
     for i, shape in enumerate(pairwise([INPUTS, *hidden])):
@@ -75,7 +75,7 @@ def _pretrained_network(run: Run, name: str, teacher: GMMHMM, train: data.Datase
             rbm.fit(x, epochs=1, batch_size=128, lr=lr, momentum=0.9, progress=False)
 
         rbm = RBM(*shape, visible="binary" if i else "gaussian", seed=[run.seed, i])
-        epochs = run.choose(tiny=1, default=5 if i else 10, paper=20 if i else 50)
+        epochs = run.choose(tiny=5, default=5 if i else 10, paper=20 if i else 50)
         layers.append(run.repeat(f"{name}-layer-{i + 1}", rbm, epoch, epochs))
         x = layers[-1].transform(x)
     return GreedyStack(*layers).classifier(teacher.n_states, seed=run.seed)
@@ -87,7 +87,7 @@ def _compare(
     """The three recognisers' errors on one speaker, in percent, and the networks' losses."""
     teacher = GMMHMM(**settings).fit(train.x, train.y)
     hybrids = {}
-    epochs = run.choose(tiny=1, default=6, paper=12)
+    epochs = run.choose(tiny=20, default=6, paper=12)
     for i, (kind, network, lr) in enumerate([
         (PRETRAINED, _pretrained_network(run, name, teacher, train), 0.2),
         (RECTIFIERS, rectifier_network(teacher.n_states, seed=run.seed), 0.05),

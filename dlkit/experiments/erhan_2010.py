@@ -122,18 +122,18 @@ class _Study:
     def __init__(self, run: Run, train: data.Dataset, held_out: data.Dataset) -> None:
         prepare = run.choose(tiny=halved, default=halved, paper=rows)
         self.run, self.held_out = run, prepare(held_out)
-        self.train = prepare(train[: run.choose(tiny=200, default=EXAMPLES, paper=50_000)])
+        self.train = prepare(train[: run.choose(tiny=600, default=EXAMPLES, paper=50_000)])
         self.stack = cache(self._stack)
 
     def _stack(self, width: int) -> GreedyStack:
-        epochs = self.run.choose(tiny=1, default=15, paper=50)
-        case = Case(5, self.run.choose(tiny=20, default=WIDTH, paper=800))
+        epochs = self.run.choose(tiny=10, default=15, paper=50)
+        case = Case(5, self.run.choose(tiny=50, default=WIDTH, paper=800))
         case = case if width == WIDTH else Case(width=width)
         return pretrain(self.train.x, case, epochs=epochs, seed=self.run.seed)
 
     def result(self, case: Case, start: str, lr: float, looks: int = 1) -> Trial:
         seed, train = self.run.seed, self.train
-        epochs = self.run.choose(tiny=2, default=EPOCHS, paper=50)
+        epochs = self.run.choose(tiny=5, default=EPOCHS, paper=50)
         if case.labels < EXAMPLES:  # each seed labels its own few, and an epoch repeats them
             few = np.random.default_rng([seed, 2]).permutation(len(train))[: case.labels]
             train, epochs = train[np.resize(few, len(train))], max(1, epochs // 4)

@@ -49,8 +49,8 @@ def exact_zeros(model: nn.Sequential, x: Array) -> np.ndarray:
 
 def _trial(run: Run) -> Trial:
     digits, test = run.mnist()
-    model = network(run.choose(tiny=20, default=1000), seed=run.seed)
-    epochs = run.choose(tiny=1, default=30, paper=100)
+    model = network(run.choose(tiny=50, default=1000), seed=run.seed)
+    epochs = run.choose(tiny=10, default=30, paper=100)
     lr, momentum, batch_size = run.choose(
         tiny=(0.1, 0.9, 100), default=(0.1, 0.9, 100), paper=(0.1, 0.0, 10)
     )

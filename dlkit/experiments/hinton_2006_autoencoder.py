@@ -78,17 +78,17 @@ def _trial(run: Run) -> Trial:
     x = to_device(train.x.reshape(len(train), -1))
     shapes = {
         2: run.choose(tiny=(20,), default=(300, 150, 100), paper=(1000, 500, 250)),
-        30: run.choose(tiny=(40,), default=(1000, 500, 250)),
+        30: run.choose(tiny=(100,), default=(1000, 500, 250)),
     }
     found: Trial = {}
     for size, widths in shapes.items():
         name = f"autoencoder-{size}"
         model = DeepAutoencoder(784, *widths, size, seed=run.seed)
         pretrain(
-            run, name, model, x, [run.choose(tiny=1, default=15, paper=50)] * (len(widths) + 1)
+            run, name, model, x, [run.choose(tiny=10, default=15, paper=50)] * (len(widths) + 1)
         )
         unrolled = model.reconstruction_error(test.x)
-        epochs = run.choose(tiny=1, default=40 if size == 2 else 70)
+        epochs = run.choose(tiny=60, default=40 if size == 2 else 70)
         model, losses = fine_tune(run, name, model, x, epochs=epochs, lr=0.003, batch=250)
         run.ship(name, model)
         pca = PCA(size).fit(to_host(x))

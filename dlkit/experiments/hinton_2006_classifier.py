@@ -68,8 +68,8 @@ def error(model: nn.Sequential, digits: data.Dataset) -> float:
 
 def _trial(run: Run) -> Trial:
     train, test = run.mnist()
-    sizes = run.choose(tiny=(784, 30, 30, 50), default=SIZES)
-    each, epochs = run.choose(tiny=(1, 2), default=(50, 50), paper=(50, 200))
+    sizes = run.choose(tiny=(784, 100, 100, 200), default=SIZES)
+    each, epochs = run.choose(tiny=(30, 15), default=(50, 50), paper=(50, 200))
     options: dict[str, Any] = {"seed": run.seed, "progress": run.progress}
     stack = run.once("stack", lambda: pretrain(train, sizes, epochs=each, **options))
     starts = {

@@ -74,8 +74,8 @@ def error(dbn: DBN, digits: data.Dataset) -> float:
 
 def _trial(run: Run) -> Trial:
     train, test = run.mnist()
-    sizes = run.choose(tiny=(784, 30, 30, 50), default=SIZES)
-    each = run.choose(tiny=1, default=30)
+    sizes = run.choose(tiny=(784, 100, 100, 200), default=SIZES)
+    each = run.choose(tiny=30, default=30)
     epochs = run.choose(tiny=3, default=160, paper=360)
     steps = run.choose(tiny=GIBBS_STEPS, default=FEWER_STEPS, paper=GIBBS_STEPS)
     stacked = run.once(

@@ -89,10 +89,10 @@ def _trial(run: Run) -> Trial:
     hundreds = range(run.choose(tiny=2, default=200, paper=1242))  # in batches, to save memory
     blends = np.concatenate([blended_patches(100, seed=rng) for _ in hundreds])
     x = to_device(blends)
-    widths = run.choose(tiny=(40,), default=(2000, 1000, 500))
+    widths = run.choose(tiny=(100,), default=(2000, 1000, 500))
     model = DeepAutoencoder(SIDE**2, *widths, 30, visible="gaussian", seed=run.seed)
-    pretrain(run, "faces", model, x, run.choose(tiny=[1, 1], default=[200, 50, 50, 50]))
-    epochs = run.choose(tiny=1, default=420)
+    pretrain(run, "faces", model, x, run.choose(tiny=[100, 50], default=[200, 50, 50, 50]))
+    epochs = run.choose(tiny=100, default=420)
     model, losses = fine_tune(
         run, "faces", model, x, epochs=epochs, lr=0.001, batch=200, gradients=_on_new_blends
     )

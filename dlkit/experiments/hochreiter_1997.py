@@ -88,7 +88,8 @@ def _trial(run: Run) -> Trial:
     steps = run.choose(tiny=20, default=100)
 
     def train(model: nn.Layer, lr: float, *, online: bool = False) -> Trial:
-        sequences = run.choose(tiny=320, default=500_000 if online else 192_000)
+        tiny, full = (320, 500_000) if online else (16_000, 192_000)
+        sequences = run.choose(tiny=tiny, default=full)
         errors = learn_to_add(
             model, lr=lr, sequences=sequences, steps=steps, online=online,
             seed=run.seed, progress=run.progress,

@@ -20,8 +20,8 @@ def shrink(digits: data.Dataset) -> data.Dataset:
 def _trial(run: Run) -> Trial:
     train, test = run.mnist()
     chosen = np.random.default_rng(run.seed).permutation(len(train))
-    train, test = shrink(train[chosen[: run.choose(tiny=200, default=7291)]]), shrink(test)
-    epochs = run.choose(tiny=2, default=23)
+    train, test = shrink(train[chosen[: run.choose(tiny=600, default=7291)]]), shrink(test)
+    epochs = run.choose(tiny=3, default=23)
     model = ZipCodeNet(seed=run.seed)
     loss, rate = nn.SquaredError(), nn.schedules.cosine(0.002, epochs=epochs)
     history = nn.fit(

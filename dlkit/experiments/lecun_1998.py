@@ -23,7 +23,7 @@ def _trial(run: Run) -> Trial:
     train, test = run.mnist()
     found: Trial = {"curves": {}}
     for name, augment, passes, eta in ("plain", None, 20, 6e-5), ("distorted", distort, 40, 1e-4):
-        epochs = run.choose(tiny=1, default=passes, paper=20)
+        epochs = run.choose(tiny=4, default=passes, paper=20)
         batches: dict[str, Any] = {"batch_size": 64, "lr": nn.schedules.cosine(eta, epochs=epochs)}
         online = {"batch_size": 1, "momentum": 0, "lr": RATES}
         recipe = run.choose(tiny=batches, default=batches, paper=online)

@@ -65,7 +65,7 @@ def errors_after(
 
 def _trial(run: Run) -> Trial:
     train, test = run.mnist()
-    train = run.choose(tiny=train[:64], default=data.mnist_sample()[0])
+    train = run.choose(tiny=train, default=data.mnist_sample()[0])
     options: dict[str, Any] = {"epochs": run.choose(tiny=2, default=8), "seed": run.seed}
     errors = partial(errors_after, train=train, held_out=test, progress=run.progress, **options)
     return {"curves": {step: run.once(step, partial(errors, step)) for step in STEPS}}

@@ -129,10 +129,10 @@ def _trial(run: Run) -> Trial:
     sizes = run.choose(tiny=(36, 20, 6), default=PAPER_SIZES)
     n, held_out = run.choose(tiny=(100, 50), default=(20_000, 10_000))
     x, test = images(n, sizes, seed=2 * run.seed), images(held_out, sizes, seed=2 * run.seed + 1)
-    work = run.choose(tiny=20, default=3000, paper=20_000)
+    work = run.choose(tiny=400, default=3000, paper=20_000)
     ours: dict[str, Any] = {"cg_steps": 60, "curvature_size": 1500}
     solver = run.choose(
-        tiny={"cg_steps": 2},
+        tiny={"cg_steps": 10},
         default=ours,
         paper={"damping": 45, "cg_steps": 250, "curvature_size": 5000},
     )

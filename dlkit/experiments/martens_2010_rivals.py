@@ -60,7 +60,7 @@ def _trial(run: Run) -> Trial:
     sizes = run.choose(tiny=(36, 20, 6), default=SIZES)
     n, held_out = run.choose(tiny=(100, 50), default=(4000, 2000))
     x, test = images(n, sizes, seed=2 * run.seed), images(held_out, sizes, seed=2 * run.seed + 1)
-    work = run.choose(tiny=5, default=WORK)
+    work = run.choose(tiny=200, default=WORK)
     brief = replace(run, folder=None)  # a method takes seconds, so only its result is stored
     found = {
         name: run.once(name, partial(attempt, brief, method, sizes, x, test, work=work))

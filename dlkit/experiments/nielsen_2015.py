@@ -85,7 +85,7 @@ def _climb(run: Run, name: str, rung: Rung, seed: int, digits: Dataset, test: Da
     """Train one network, and return its scores for the test digits and its training losses."""
     model = network(rung, seed=seed)
     decay: dict[str, Any] = {"weight_decay": rung.weight_decay, "decay_biases": False}
-    epochs, batch_size = run.choose(tiny=1, default=30), 100
+    epochs, batch_size = run.choose(tiny=3, default=30), 100
     optimizer: nn.Optimizer
     if run.size == "paper":
         # Once the images are shifted, Nielsen's epoch shows each of them five times.
@@ -106,7 +106,7 @@ def _trial(run: Run) -> Trial:
     digits, test = run.mnist()
     *lower, top = LADDER
     if run.size == "tiny":
-        digits, test, top = digits[:100], test[:50], replace(top, hidden=(20, 20))
+        digits, test, top = digits[:400], test[:100], replace(top, hidden=(200, 200))
     rungs = {f"rung-{i}": rung for i, rung in enumerate(lower, 1)}
     rungs |= {f"voter-{i + 1}": top for i in range(VOTERS)}
     nets = {

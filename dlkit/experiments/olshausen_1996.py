@@ -25,7 +25,7 @@ def learn(run: Run, *, size: int, atoms: int, rounds: int, patches: int) -> Spar
 
 
 def _trial(run: Run) -> Trial:
-    size, atoms, rounds, n = run.choose(tiny=(6, 8, 2, 300), default=(16, 192, 40, 10_000))
+    size, atoms, rounds, n = run.choose(tiny=(6, 8, 6, 1000), default=(16, 192, 40, 10_000))
     coder = learn(run, size=size, atoms=atoms, rounds=rounds, patches=n)
     run.ship("olshausen-1996", coder)
     x, D = data.whitened_patches(n, size, seed=run.seed), to_host(coder.dictionary.data)

@@ -133,7 +133,7 @@ def _right(model: nn.Sequential, cases: data.Dataset) -> int:
 
 
 def _trial(run: Run) -> Trial:
-    seed, shorter = run.seed, run.choose(tiny=50, default=1)
+    seed, shorter = run.seed, run.choose(tiny=2, default=1)
     mirror = symmetry(seed=seed, sweeps=SYMMETRY_SWEEPS // shorter)
     family = family_trees(seed=seed, sweeps=FAMILY_SWEEPS // shorter)
     as_printed = family_trees(seed=seed, sweeps=1500 // shorter, lr=0.01, decay=0.002, spread=0.3)

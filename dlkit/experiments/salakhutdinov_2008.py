@@ -80,10 +80,10 @@ def finish_by_pcd(rbm: RBM, x: np.ndarray, *, epochs: int = 4, lr: float = 0.005
 def _trial(run: Run) -> Trial:
     images, test = (digits.x for digits in run.mnist())
     x, held_out = binarise(images), binarise(test)
-    hidden, steps = run.choose(tiny=(10, 50), default=(500, 14_500))
+    hidden, steps = run.choose(tiny=(20, 200), default=(500, 14_500))
     schedules = {
         "CD-25": run.choose(
-            tiny=settling(25, 0.05, 0.5, epochs=2),
+            tiny=settling(5, 0.2, 0.9, epochs=20),
             default=growing_chain(4) + settling(25, 0.002, 0.9, epochs=2),
             paper=growing_chain(10),
         ),

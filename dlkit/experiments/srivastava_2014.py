@@ -24,8 +24,8 @@ def network(width: int = 1024, *, dropout: bool = True, seed: int = 0) -> nn.Seq
 
 def _trial(run: Run) -> Trial:
     digits, test = run.mnist()
-    model = network(run.choose(tiny=20, default=1024), seed=run.seed)
-    epochs = run.choose(tiny=1, default=100, paper=3334)  # which make a million updates
+    model = network(run.choose(tiny=100, default=1024), seed=run.seed)
+    epochs = run.choose(tiny=20, default=100, paper=3334)  # which make a million updates
     lr, momentum = run.choose(tiny=(0.1, 0.9), default=(0.15, 0.9), paper=(0.05, 0.95))
     optimizer = nn.SGD(nn.schedules.linear(lr, 0, epochs=epochs), momentum=momentum, max_norm=1)
     losses = train(

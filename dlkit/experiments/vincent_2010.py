@@ -29,9 +29,9 @@ def denoising_stack(*widths: int, noise: float = 0.25, seed: Seed = None) -> Gre
 def _train(run: Run, name: str, noise: float) -> Trial:
     train, test = run.mnist()
     x = features = to_device(train.x.reshape(len(train), -1))
-    width, layers = run.choose(tiny=20, default=1000), []
+    width, layers = run.choose(tiny=100, default=1000), []
     stack = denoising_stack(784, width, width, width, noise=noise, seed=run.seed)
-    epochs = run.choose(tiny=[1, 1, 1], default=[14, 9, 7], paper=[50, 50, 50])
+    epochs = run.choose(tiny=[10, 10, 10], default=[14, 9, 7], paper=[50, 50, 50])
 
     for i, (layer, times) in enumerate(zip(stack.layers, epochs, strict=True)):
 
@@ -42,7 +42,7 @@ def _train(run: Run, name: str, noise: float) -> Trial:
         features = layers[-1].transform(features)
 
     model = GreedyStack(*layers).classifier(10, seed=run.seed)
-    times = run.choose(tiny=1, default=20, paper=50)
+    times = run.choose(tiny=15, default=20, paper=50)
     history = nn.fit(
         model, x, train.y, loss=nn.CrossEntropyLoss(),
         optimizer=nn.SGD(nn.schedules.linear(0.2, 0, epochs=times), momentum=0.9),

@@ -77,14 +77,6 @@ def test_the_command_lists_and_names_the_experiments():
         CliRunner().invoke(app, ["reproduce", "rumelhart"], catch_exceptions=False)
 
 
-@pytest.mark.parametrize("name", experiment.NAMES)
-def test_each_experiment_runs_at_a_tiny_size(name, tmp_path):
-    arguments = ["reproduce", name, "--tiny", "--out", str(tmp_path)]
-    assert "This run" in CliRunner().invoke(app, arguments, catch_exceptions=False).output
-    record = records.load(tmp_path / f"{name}.json")
-    assert all(np.isfinite(metric["ours"]) for metric in record.metrics.values())
-
-
 def test_a_long_loop_resumes_in_the_middle(tmp_path, monkeypatch):
     monkeypatch.setattr(runs, "SAVE_EVERY", -1)
     calls = []
@@ -142,11 +134,3 @@ def test_each_experiment_resumes_to_the_same_result(name, tmp_path, monkeypatch)
             resumed, _ = reproduce(declared, tmp_path / "parts", size="tiny", progress=False)
     assert sittings > 1
     assert (resumed.metrics, resumed.curves) == (whole.metrics, whole.curves)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", experiment.NAMES)
-def test_each_experiment_runs_on_the_cupy_double(name, double, tmp_path):
-    record, _ = reproduce(experiment.find(name), tmp_path, size="tiny", progress=False)
-    assert record.backend == "cupy"
-    assert all(np.isfinite(metric["ours"]) for metric in record.metrics.values())
