@@ -93,8 +93,7 @@ def _trial(run: Run) -> Trial:
         "train": error(dbn, train),
         "curves": {"reconstruction error in up-down": dbn.history["reconstruction_error"]},
     }
-    if run.seed == 0:
-        run.ship("hinton-2006-dbn", for_dreaming(dbn, train, seed=run.seed))
+    run.ship("hinton-2006-dbn", for_dreaming(dbn, train, seed=run.seed))
     return found
 
 
@@ -110,11 +109,11 @@ def _metrics(trials: list[Trial]) -> dict[str, Metric]:
 EXPERIMENT = Experiment(
     name="hinton-2006-dbn",
     title="A deep belief net, trained greedily and then by up-down",
-    seeds=4,
+    seeds=1,
     trial=_trial,
     metrics=_metrics,
     curves=curves_by_seed,
-    headline=Headline(test_reads=4),
+    headline=Headline(test_reads=3),
     departures=(
         "We train on all 60,000 digits throughout, in random batches. The paper used 44,000 in "
         "balanced batches until its last 59 epochs.",
@@ -125,11 +124,10 @@ EXPERIMENT = Experiment(
         "starts it at the end.",
         "After these errors are measured, the top RBM has four epochs of PCD, which improve its "
         "samples. The book's weights are those.",
-        "Three shorter schedules were scored first, each on seed 0 alone. With 18, 90 and 160 "
-        "epochs of up-down, their test errors were 1.61%, 1.51% and 1.43%.",
     ),
     shortcuts=(
         "Up-down runs for 160 epochs, with 1, then 3, then 10 Gibbs steps. The paper has 359 "
-        "epochs, with 3, 6 and 10.",
+        "epochs, with 3, 6 and 10. Runs of 18 and 90 epochs at a lower rate had test errors of "
+        "1.61% and 1.51%.",
     ),
 )

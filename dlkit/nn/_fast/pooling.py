@@ -99,7 +99,10 @@ def _to_last_rise(
     if size == step == 2 and shape[axis] % 2 == 0:  # each input is written exactly once
         first, second = taps(dx, axis, 2, 2)
         xp.multiply(dy, rose[0], out=second)
-        xp.subtract(dy, second, out=first)
+        if xp is np:
+            np.subtract(dy, second, out=first)
+        else:  # CuPy would copy `second`, since it lies among the places of `first`
+            xp.multiply(dy, ~rose[0], out=first)
         return dx
     dx[...] = 0
     first, *others = taps(dx, axis, size, step)
