@@ -6,9 +6,11 @@ quicker way. Add --large for ten times as many digits.
 """
 
 import sys
+import warnings
 from time import perf_counter
 
 from sklearn.decomposition import MiniBatchDictionaryLearning, sparse_encode
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from dlkit import data
@@ -69,6 +71,7 @@ def sparse_coding() -> None:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the quality column shows any shortfall
     print("| Task | dlkit, ms | scikit-learn | quality | scikit-learn |\n|:--|--:|--:|--:|--:|")
     train, test = data.mnist_sample()
     gaussian = {"C": 10, "width": 5}, {"C": 10, "gamma": 0.02}

@@ -11,8 +11,7 @@ import pytest
 
 import dlkit.backend
 from dlkit.errors import UserError
-from dlkit.nn._fast import graphs
-from tests import cupy_double, cupy_graphs, cupy_kernels
+from tests import cupy_double, cupy_kernels
 
 
 @dataclass
@@ -84,7 +83,6 @@ def use(name, monkeypatch):
     monkeypatch.setattr(dlkit.backend, "_chosen", None)  # so that the test's choice is undone
     if name == "double":
         monkeypatch.setitem(sys.modules, "cupy", cupy_double.cupy)
-        monkeypatch.setattr(graphs, "record", cupy_graphs.record)
     dlkit.set_backend("numpy" if name == "numpy" else "cupy")
     transfers = cupy_kernels.transfers
     transfers.to_host = transfers.to_device = 0

@@ -13,7 +13,6 @@ from types import ModuleType, SimpleNamespace
 import numpy as np
 
 from tests import cupy_kernels
-from tests.cupy_graphs import recordable
 from tests.cupy_kernels import transfers
 
 # What an array may be asked for. test_cupy_names.py checks that CuPy's arrays have all of these.
@@ -71,11 +70,9 @@ class ndarray:
     def __iter__(self):
         return (self[i] for i in range(len(self)))
 
-    @recordable
     def __getitem__(self, index):
         return ndarray(cupy_kernels.get_item(self._values, _index(index)))
 
-    @recordable
     def __setitem__(self, index, value):
         cupy_kernels.set_item(self._values, _index(index), _unwrap(value))
 
@@ -111,7 +108,6 @@ def _index(index):
 def _on_device(function):
     name = getattr(function, "__name__", "")
 
-    @recordable
     def call(*args, **kwargs):
         if "mode" in kwargs and name == "take":
             raise TypeError("CuPy's take has no mode.")
@@ -170,7 +166,6 @@ class Generator:
         return _on_device(getattr(self._host, name))
 
 
-@recordable
 def _asarray(values, *args, **kwargs):
     if isinstance(values, ndarray):
         same = np.asarray(values._values, *args, **kwargs)

@@ -15,12 +15,11 @@ import numpy as np
 @dataclass
 class Work:
     launches: int = 0
-    saved: int = 0  # the launches that Python was spared by a recording
     copied: int = 0  # bytes moved on the device with no arithmetic done on them
     hidden: int = 0  # those of them that an operation copied without being asked to
 
     def reset(self):
-        self.launches = self.saved = self.copied = self.hidden = 0
+        self.launches = self.copied = self.hidden = 0
 
 
 @dataclass

@@ -8,20 +8,16 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any
 
 from dlkit import __version__, machine
-from dlkit.backend import default_module, get_backend
+from dlkit.backend import get_backend
 from dlkit.experiments.experiment import Experiment, Trial
 from dlkit.experiments.records import Record
 from dlkit.experiments.run import Run, Size
 from dlkit.files import write_atomically
 from dlkit.progress import progress_bar
 
-STREAMS = 5  # the seeds that share a GPU
 FLAGS = {"tiny": " --tiny", "default": "", "paper": " --paper-schedule"}
 
 
@@ -38,10 +34,9 @@ def reproduce(
     commit = machine.commit()
     work = out / f"{experiment.name}.{_recipe(experiment, size)}.unfinished"
     with _clock(work / "clock.json") as spent:
-        runs = [Run(i, size, work / str(i), progress, work / "common") for i in range(count)]
-        found = _trials(experiment, runs)
-        label: dict[str, Any] = {"description": experiment.name, "unit": "seed"}
-        trials = list(progress_bar(found, total=count, show=progress, **label))
+        bar = progress_bar(range(count), description=experiment.name, unit="seed", show=progress)
+        runs = (Run(seed, size, work / str(seed), progress, work / "common") for seed in bar)
+        trials = [_trial(experiment, run) for run in runs]
 
     record = Record(
         name=experiment.name,
@@ -70,21 +65,8 @@ def _recipe(experiment: Experiment, size: Size) -> str:
     return hashlib.sha256(source + f"{__version__}{size}{get_backend()}".encode()).hexdigest()[:8]
 
 
-def _trials(experiment: Experiment, runs: list[Run]) -> Iterator[Trial]:
-    """Each run's trial. One small network leaves most of a GPU idle, so there several overlap."""
-
-    def trial(run: Run) -> Trial:
-        return run.once("trial", lambda: experiment.trial(run))
-
-    def on_own_stream(run: Run) -> Trial:
-        with default_module().cuda.Stream(non_blocking=True):
-            return trial(replace(run, progress=run.progress and run.seed % STREAMS == 0))
-
-    if get_backend() == "numpy" or len(runs) == 1:
-        yield from map(trial, runs)
-        return
-    with ThreadPool(STREAMS) as pool:
-        yield from pool.imap(on_own_stream, runs)
+def _trial(experiment: Experiment, run: Run) -> Trial:
+    return run.once("trial", lambda: experiment.trial(run))
 
 
 @contextmanager

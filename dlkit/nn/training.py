@@ -108,7 +108,7 @@ def fit(
         shuffle=shuffle, seed=seed, validation=validation, metrics=metrics, patience=patience,
         augment=augment, callbacks=callbacks, checkpoint=checkpoint, progress=progress,
     )  # fmt: skip
-    gradients, step = run.tuned(gradients)  # quicker twins of it and of `optimizer.step`
+    optimizer = run.tuned_optimizer()  # the same steps, but quicker for large matrices
     with run:
         for _ in run:  # each epoch
             for x_batch, y_batch in run.training_batches():
@@ -117,7 +117,7 @@ def fit(
 
                 value, grads = gradients(model, run.loss, x_batch, y_batch, rng=run.rng)
                 with run.uninterrupted:  # Ctrl-C waits, so that no update is left half done
-                    step(grads)
+                    optimizer.step(grads)
 
                 run.epoch_loss.add(value, len(x_batch))
 

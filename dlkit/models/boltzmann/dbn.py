@@ -117,16 +117,14 @@ class DBN:
             progress=progress, description="Up-down", name="The DBN",
             advice="Lower lr, momentum or weight_decay.", forget=self.forget_training,
         )  # fmt: skip
-        find_changes = loop.replayed(self.up_down_changes, calling=self.rbms)
-        updates = {rbm: loop.replayed(rbm.update) for rbm in self.rbms}
         with loop:
             for epoch in loop:
                 eta, mu = value_at(lr, epoch), value_at(momentum, epoch)
                 for v, label in loop.batches(x, labels, batch_size=batch_size):
-                    changes = find_changes(v, label, k, eta, loop.rng)
+                    changes = self.up_down_changes(v, label, k, eta, loop.rng)
                     with loop.uninterrupted:
                         for rbm, change in zip(self.rbms, changes, strict=True):
-                            updates[rbm](change, mu, eta * weight_decay if rbm is self.top else 0)
+                            rbm.update(change, mu, eta * weight_decay if rbm is self.top else 0)
                 squares = (self._down(self._up(watched)[-1])[0] - watched) ** 2
                 loop.finish_epoch(reconstruction_error=float(squares.sum(axis=1).mean()))
         return self

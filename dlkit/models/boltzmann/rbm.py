@@ -197,16 +197,15 @@ class RBM:
             callbacks=callbacks, progress=progress, description="Training RBM", name="The RBM",
             advice="Lower lr, momentum or weight_decay.", forget=self.forget_training,
         )  # fmt: skip
-        gradient, update = loop.replayed(self.likelihood_gradient), loop.replayed(self.update)
         with loop:
             for epoch in loop:
                 eta, mu = value_at(lr, epoch), value_at(momentum, epoch)
                 for (v,) in loop.batches(x, batch_size=batch_size, shuffle=shuffle):
-                    changes, h = gradient(
+                    changes, h = self.likelihood_gradient(
                         v, k, loop.rng, self.chains, scale=eta, sample_visible=sample_visible
                     )
                     with loop.uninterrupted:
-                        update(changes, mu, eta * weight_decay)
+                        self.update(changes, mu, eta * weight_decay)
                         self.chains = self.hidden_units.sample(h, loop.rng) if persistent else None
                 squares = (self.visible_mean(self.hidden_mean(watched)) - watched) ** 2
                 loop.finish_epoch(reconstruction_error=float(squares.sum(axis=1).mean()))

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from dlkit.backend import Array, array_module
-from dlkit.nn._fast.replay import FEWEST_STEPS, Replay, is_dlkits
 from dlkit.nn._loop.epochs import History, batches, epoch_generators, guard_updates, should_stop
 from dlkit.nn.errors import DivergenceError
 from dlkit.nn.parameter import Buffer, Parameter
@@ -65,7 +64,6 @@ class EpochLoop:
         self._first = done
         self._weights = [p for p in self.parameters if not isinstance(p, Buffer)]
         self._entered: list[Any] = []  # this epoch's context managers
-        self._replays: list[Replay] = []
 
     def __enter__(self) -> Self:
         steps = self.steps or 1
@@ -99,18 +97,6 @@ class EpochLoop:
         for batch in batches(*arrays, batch_size=batch_size, rng=self._order if shuffle else None):
             yield batch
             self._bar.update()
-
-    def replayed(self, function: Callable[..., Any], *, calling: Iterable[Any] = ()) -> Any:
-        """`function`, which is part of a step. On a GPU it is recorded once an epoch, and replayed.
-
-        That is so only if it and all that it is `calling` are dlkit's own: see `_fast/replay.py`.
-        """
-        if self.xp is np or (self.steps or 0) < FEWEST_STEPS:
-            return function
-        if not all(map(is_dlkits, [function, *calling])):
-            return function
-        self._replays.append(Replay(function))
-        return self._replays[-1]
 
     def finish_epoch(self, **scores: float) -> None:
         """Add the scores to the history. If training has diverged, undo the epoch and raise."""
@@ -153,8 +139,6 @@ class EpochLoop:
         self._entered += [block]
 
     def _leave_epoch(self) -> None:
-        for replay in self._replays:  # schedules and callbacks change things between epochs
-            replay.forget()
         while self._entered:
             self._entered.pop().__exit__(None, None, None)
 

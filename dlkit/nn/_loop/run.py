@@ -1,7 +1,6 @@
 """What `fit` adds to the epoch loop: an optimiser, early stopping and a checkpoint."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Iterator
 from math import ceil, inf, isfinite
 from os import PathLike
 from typing import Any
@@ -14,7 +13,6 @@ from dlkit.nn._loop.checkpoint import Checkpoint
 from dlkit.nn._loop.epochs import EpochLoss, should_stop
 from dlkit.nn._loop.loop import EpochLoop
 from dlkit.nn._mistakes import UnsavedState, warn_of_idle_parameters, warn_of_last_activation
-from dlkit.nn._parts import all_layers
 from dlkit.nn.errors import require_counts
 from dlkit.nn.layer import Layer
 from dlkit.nn.losses import Loss
@@ -85,16 +83,13 @@ class Run(EpochLoop):
         shuffle = self.options["shuffle"] and self.steps != 1
         return self.batches(self.x, self.y, batch_size=self.options["batch_size"], shuffle=shuffle)
 
-    def tuned(self, gradients: Callable[..., Any]) -> tuple[Callable[..., Any], Callable[..., Any]]:
-        """`gradients` and the optimiser's `step`, or quicker stand-ins that do the same."""
-        methods = (m for layer in all_layers(self.model) for m in (layer.forward, layer.backward))
-        gradients = self.replayed(gradients, calling=chain([self.loss], methods))
-        optimizer, weights = self.optimizer, [p.data for p in self.parameters]
-        if type(optimizer) is not SGD:  # Adam, for one, counts its steps on the host
-            return gradients, optimizer.step
-        if all(w.ndim <= 2 for w in weights):  # BLAS's threads would slow a convolution's shards
-            optimizer = on_all_cores(optimizer, weights)
-        return gradients, self.replayed(optimizer.step, calling=[optimizer.update])
+    def tuned_optimizer(self) -> Optimizer:
+        """The optimiser, or a quicker twin of it."""
+        weights = [p.data for p in self.parameters]
+        # BLAS's threads would get in the way of a convolution's shards.
+        if type(self.optimizer) is SGD and all(w.ndim <= 2 for w in weights):
+            return on_all_cores(self.optimizer, weights)
+        return self.optimizer
 
     def check_epoch(self, last_grads: Gradients) -> dict[str, float]:
         """Give the epoch's {"loss": ...}. Raise if it diverged, and warn of mistakes it shows."""
