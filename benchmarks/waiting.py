@@ -3,9 +3,11 @@
 It times the start of a notebook's Python, and then each live figure's first result.
 """
 
+import argparse
 import shutil
 import tempfile
 import threading
+from fnmatch import fnmatch
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -56,6 +58,13 @@ def live_figures() -> list[viz.LiveFigure]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.waiting", description=__doc__)
+    parser.add_argument("figures", nargs="?", default="*", help="a pattern, such as 'dbn.*'")
+    parser.add_argument("--visits", type=int, default=3, help="later visits to the notebook")
+    args = parser.parse_args()
+    figures = [f for f in live_figures() if fnmatch(f.name, f"dlkit.figures.{args.figures}")]
+    if not figures or args.visits < 1:
+        parser.error("this needs at least one figure and one later visit")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         site, assignment = Path(folder, "site"), load("perceptron")
         if not runtime.publish(site):
@@ -69,10 +78,10 @@ def main() -> None:
             Path(folder, "profile"), executable_path=shutil.which("chromium")
         )
         notebook = home + lite.address_of_own(assignment.stem)
-        first, *later = (start_notebook(visitor, notebook) for _ in range(4))
+        first, *later = (start_notebook(visitor, notebook) for _ in range(1 + args.visits))
         print(f"Python is ready after {first:.1f} s, and on a later visit {median(later):.1f} s.")
 
-        times, figures = {}, live_figures()
+        times = {}
         for figure in figures:  # each in a Python of its own, so that none finds its work done
             tab = visitor.new_page()
             tab.goto(home)

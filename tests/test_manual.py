@@ -27,10 +27,12 @@ SMALL_BENCHMARKS = {
     "commands": ["release", "--rounds", "1"],
     "feedback": ["benchmarks/wrong_answers.txt"],
     "grading": ["--students", "2", "--no-nbgrader"],
+    "gpu_counts": [],
     "hmm": [],
     "luck": ["fit_spirals", "--seeds", "1"],
     "perceptron": [],
     "svm_and_sparse_coding": [],
+    "waiting": ["xor.*", "--visits", "1"],
 }
 RUN_ELSEWHERE = {"training", "gpu", "race", "cluster"}
 #: Their commands are run by tests/grading/classroom/test_guide.py and benchmarks/commands.py.
