@@ -34,7 +34,7 @@ FOLDER = "python"
 #: The whole course, and the same without its trained weights.
 WHEEL, SMALL_WHEEL = f"{FOLDER}/{wheel.NAME}", f"{FOLDER}/small/{wheel.NAME}"
 #: What "Run live" starts, and about how much that downloads.
-WORKER, MEGABYTES = f"{FOLDER}/worker.js", 19
+WORKER, MEGABYTES = f"{FOLDER}/worker.js", 18
 _WEIGHTS = "dlkit/_course/book/weights/"
 #: What no live figure uses.
 _NOT_RUN = ("dlkit/cli/", "dlkit/course/", "dlkit/grading/", "dlkit/viz/web/", "dlkit/_course/")

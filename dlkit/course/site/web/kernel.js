@@ -14,7 +14,7 @@ class Python {
     const enter = (state) => {
       if (state !== this.state && state !== "busy") dismiss("python");
       this.state = state;
-      if (state === "starting") slow ??= setTimeout(notify, SLOW_START, "python", "Python is slow to start. The first visit downloads about 30 MB.", RELOAD);
+      if (state === "starting") slow ??= setTimeout(notify, SLOW_START, "python", "Python is slow to start. The first visit downloads about 25 MB.", RELOAD);
       else slow = clearTimeout(slow);
       onChange();
     };
