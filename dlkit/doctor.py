@@ -32,7 +32,7 @@ def examine() -> Iterator[Finding]:
     yield _backend()
     yield _extra("Notebooks", "learn", "jupyterlab", "ipywidgets", "anywidget")
     yield _extra("Clusters", "cluster", "dask", "distributed", "cryptography")
-    yield _extra("Exams", "exams", "latex2mathml", "mdit-py-plugins", "text2qti")
+    yield _extra("Exams", "exams", "text2qti")
     yield _extra("Book", "book", "jupyter-book")
     proof = sandbox.status()
     yield Finding("Sandbox", "ok" if proof.ok else "absent", proof.summary, proof.remedy)

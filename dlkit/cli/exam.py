@@ -33,8 +33,7 @@ def exam(
     title: Annotated[str | None, typer.Option(help="The heading of each paper.")] = None,
 ) -> None:
     """Write a different paper for each student, a key, and quizzes for Moodle and Canvas."""
-    for module in ("latex2mathml", "mdit_py_plugins", "text2qti"):
-        require(module, extra="exams")
+    require("text2qti", extra="exams")
     from dlkit.exams.exam import check_free, read, set_exam, write
 
     check_free(out)

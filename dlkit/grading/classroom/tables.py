@@ -27,7 +27,7 @@ Value = str | float | None
 IsHeader = Callable[[list[str], list[list[str]]], float]
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     """A CSV file that remembers how each cell was written, so that an edit changes no other.
 

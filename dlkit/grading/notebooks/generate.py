@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -105,11 +105,16 @@ def dumps(notebook: Notebook) -> str:
     )
 
 
-def written_answers(notebook: Mapping[str, Any], handed_out: Notebook) -> dict[str, str]:
+def written_answers(
+    notebook: Mapping[str, Any],
+    handed_out: Notebook,
+    rewrite: Callable[[str, dict[str, Any]], str] = lambda text, cell: text,
+) -> dict[str, str]:
     """What the student wrote for each question of the notebook `handed_out`, or "" if nothing.
 
     An answer's cell is known by its first line, its id, its metadata or the question above it.
     Text and comment-only cells under it count too, up to the next code or cell of ours.
+    `rewrite` is given each piece of an answer, and its cell.
     """
     found: dict[str, dict[str, None]] = {}
     #: Each text cell that was handed out, and the question that it asks, if any.
@@ -141,7 +146,7 @@ def written_answers(notebook: Mapping[str, Any], handed_out: Notebook) -> dict[s
                 current = None  # a section of the student's own, after the answer
             text = text.replace(_PLACEHOLDER, "").strip()
             if current and text:
-                found[current][text] = None  # a duplicated cell counts once
+                found[current][rewrite(text, cell)] = None  # a duplicated cell counts once
     return {name: "\n\n".join(texts) for name, texts in found.items()}
 
 

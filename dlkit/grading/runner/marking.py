@@ -11,6 +11,7 @@ from dlkit.grading.notebooks.generate import written_answers
 from dlkit.grading.runner.answer_keys import AnswerKey
 from dlkit.grading.runner.behaviour import behaviour
 from dlkit.grading.runner.looks import look
+from dlkit.grading.runner.pictures import Pictures
 from dlkit.grading.runner.plan import Planner
 from dlkit.grading.runner.readings import Reader, Reading
 from dlkit.grading.runner.result import GRADED, ExerciseResult, PassedOver, Result
@@ -46,11 +47,13 @@ def mark(notebook: dict[str, Any], key: AnswerKey, planner: Planner, session: Se
     for notice in sorted(notices, key=lambda notice: (notice.cell, notice.line)):
         if notice.cell:
             first.setdefault((notice.cell, notice.reason), notice)
+    pictures = Pictures()
     return Result(
         GRADED,
         assignment=key.name,
         exercises=tuple(exercises),
-        written=written_answers(notebook, key.blank),
+        written=written_answers(notebook, key.blank, pictures.take),
+        pictures=pictures.found,
         passed_over=tuple(first.values())[:MAX_NOTICES],
         looks=tuple(filter(None, looks)),
     )

@@ -127,6 +127,7 @@ def _cell(cell: dict[str, Any]) -> dict[str, Any]:
         "cell_type": str(cell.get("cell_type", "code")),
         "id": str(cell.get("id", "")),
         "metadata": _dict(cell.get("metadata")),
+        "attachments": _dict(cell.get("attachments")),
         "source": source.removeprefix("\ufeff"),
     }
 

@@ -110,6 +110,7 @@ class Result:
     assignment: str | None = None
     exercises: tuple[ExerciseResult, ...] = ()
     written: dict[str, str] = field(default_factory=dict)
+    pictures: dict[str, str] = field(default_factory=dict)  # those that `written` names
     passed_over: tuple[PassedOver, ...] = ()
     looks: tuple[Look, ...] = ()
 

@@ -7,6 +7,7 @@ from dlkit.grading.classroom.intake.entries import Entry
 from dlkit.grading.classroom.intake.ledger import REMOVED
 from dlkit.grading.classroom.lms import uploads
 from dlkit.grading.classroom.marks import grades_file, sheets
+from dlkit.grading.classroom.marks.by_hand import WrittenMarks
 from dlkit.grading.classroom.marks.history import History
 from dlkit.grading.classroom.marks.rows import TOTAL, Notice, Row, choose
 from dlkit.grading.classroom.people.lists import Lists
@@ -99,7 +100,7 @@ class Classwork:
     def _mark(self, report: Report) -> None:
         assignment = report.assignment
         report.written = [
-            sheets.WrittenMarks(self.folder, assignment, name, report.rows)
+            WrittenMarks(self.folder, assignment, name, report.rows)
             for name in assignment.questions
         ]
         for row in report.rows:

@@ -1,4 +1,4 @@
-"""The spreadsheets that the instructor fills in: overrides, weights and marks by hand.
+"""The spreadsheets that the instructor fills in: overrides, weights and adjustments.
 
 They are the instructor's own. A run adds rows to them, and otherwise leaves them as saved.
 """
@@ -15,13 +15,15 @@ from dlkit.grading.checks.assignment import Assignment
 from dlkit.grading.classroom import tables
 from dlkit.grading.classroom.marks.rows import TOTAL, Adjustment, Notice, Row
 from dlkit.grading.classroom.people.names import plain_id, squash
-from dlkit.grading.classroom.store.folder import Damaged, Folder, digest
+from dlkit.grading.classroom.store.folder import Damaged, Folder
 from dlkit.grading.classroom.tables import Table, Value
 
 OVERRIDES = "overrides.csv"
 WEIGHTS = "weights.csv"
 ADJUSTMENTS = "adjustments.csv"
 EXCUSED = "excused"
+NOT_READ = "Files not read"
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 class Sheet:
@@ -31,7 +33,7 @@ class Sheet:
         self.folder, self.name, self.header = folder, name, header
         self.notices: list[Notice] = []
         self.tables = []
-        for suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+        for suffix in WORKBOOKS:
             twin = str(PurePosixPath(name).with_suffix(suffix))
             if suffix == ".xlsx" and (workbook := folder.read(twin)) is not None:
                 self.tables.append(self._read(twin, workbook))
@@ -189,12 +191,12 @@ def agree(values: dict[str, float], part: str, points: float | None, line: Line)
         raise UserError(f"{line} gives {points:g}, and an earlier row something else. Keep one.")
 
 
-def _comment(row: Row, part: str, text: str) -> None:
+def add_comment(row: Row, part: str, text: str) -> None:
     if text not in row.comments.get(part, ""):
         row.comments[part] = f"{row.comments.get(part, '')}\n{text}".strip()
 
 
-def _unplaced(line: Line) -> list[Notice]:
+def unplaced(line: Line) -> list[Notice]:
     text = f"{line} is about {line['id'] or line['student']}, who has no such row of marks now."
     return [Notice("Not applied", text)] if line.is_filled else []
 
@@ -242,7 +244,7 @@ class Overrides:
         for line in self.sheet.lines():
             row = students.place(line)
             if row is None:
-                self.notices += _unplaced(line)
+                self.notices += unplaced(line)
                 continue
             listed.add(row)
             if line["exercise"] and not line.is_filled:
@@ -251,7 +253,7 @@ class Overrides:
             if line["exercise"]:
                 part = line.pick("exercise", parts.get(row.assignment, []))
             agree(row.overrides, part, line.points, line)
-            _comment(row, part, line["comment"])
+            add_comment(row, part, line["comment"])
             if line["points"] or (row, part) not in self._lines:
                 self._lines[row, part] = line
         for row in rows:
@@ -270,7 +272,7 @@ class Overrides:
         self._line(row, part)["points"] = row.overrides[part] = points
 
     def comment(self, row: Row, text: str) -> None:
-        _comment(row, TOTAL, text)
+        add_comment(row, TOTAL, text)
         self._line(row, TOTAL)["comment"] = row.comments[TOTAL]
 
 
@@ -281,7 +283,7 @@ def read_adjustments(folder: Folder, rows: list[Row]) -> list[Notice]:
     for line in sheet.lines():
         row = students.place(line)
         if row is None:
-            sheet.notices += _unplaced(line)
+            sheet.notices += unplaced(line)
         elif squash(line["adjustment"]) == EXCUSED:
             row.excused = True
         elif (amount := line.number("adjustment", unit="%", signed=True)) is not None:
@@ -299,61 +301,3 @@ def read_adjustments(folder: Folder, rows: list[Row]) -> list[Notice]:
                 )
     sheet.save()
     return sheet.notices
-
-
-def read_marks(
-    sheet: Sheet, students: Students, assignment: str, part: str, out_of: float
-) -> dict[Row, Line]:
-    """Put a sheet's marks and comments in the rows. Returns each row's line in it."""
-    own: dict[Row, Line] = {}
-    for line in sheet.lines():
-        row = students.place(line, assignment)
-        if row is None:
-            sheet.notices += _unplaced(line)
-            continue
-        own.setdefault(row, line)
-        _comment(row, part, line["comment"])
-        if part == TOTAL and squash(line["points"]) == EXCUSED:
-            row.excused = True
-        elif (points := line.points) is not None:
-            if points > out_of:
-                raise UserError(
-                    f"{line}: {'the question' if part else assignment} is out of {out_of:g}."
-                )
-            agree(row.written_marks, part, points, line)
-    return own
-
-
-class WrittenMarks:
-    """written/ASSIGNMENT-QUESTION.csv: every answer to one question, to be marked beside it."""
-
-    #: Longer answers are cut in the sheet, and shown whole on the question's page.
-    SHOWN = 2000
-
-    def __init__(
-        self, folder: Folder, assignment: Assignment, question: str, rows: list[Row]
-    ) -> None:
-        self.assignment, self.question = assignment, assignment.questions[question]
-        self.stem = f"written/{assignment.name}-{question}"
-        header = ["student", "id", "points", "comment", "answer"]
-        self.sheet = Sheet(folder, f"{self.stem}.csv", header)
-        self.notices = self.sheet.notices
-        self.blank: list[Row] = []
-        out_of = self.question.points
-        self._lines = read_marks(self.sheet, Students(rows), assignment.name, question, out_of)
-        for row in rows:
-            if question in row.written_marks:
-                row.earned[question] = row.written_marks[question] / (out_of or 1)
-
-    def show(self, row: Row, answer: str) -> None:
-        """Put the student's present answer in the sheet. No answer earns 0 without marking."""
-        row.answer_digests[self.question.name] = digest(answer.encode(errors="replace"))
-        text = answer[: self.SHOWN]
-        line = self._lines.get(row)
-        if line is None and text:
-            self.sheet.add(student=row.name, id=row.student, answer=text)
-        elif line is not None and squash(line["answer"]) != squash(text):
-            line["answer"] = text
-        if not text:
-            self.blank.append(row)
-            row.earned.setdefault(self.question.name, 0)

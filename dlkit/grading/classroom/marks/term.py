@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from dlkit.errors import UserError
 from dlkit.grading.classroom import tables
+from dlkit.grading.classroom.marks.by_hand import MarkingSheet, read_marks
 from dlkit.grading.classroom.marks.classwork import Classwork
 from dlkit.grading.classroom.marks.rows import MISSING, TOTAL, Notice, Row
-from dlkit.grading.classroom.marks.sheets import Line, Sheet, Students, agree, read_marks
+from dlkit.grading.classroom.marks.sheets import Line, Sheet, Students, agree
 from dlkit.grading.classroom.people.matching import Person
 from dlkit.grading.classroom.people.names import file_name, plain_id, squash
 
@@ -115,7 +116,7 @@ class Term:
             self._work.notices.append(Notice(f"Check {SCHEME}", text))
 
         for key, line in chosen.items():
-            item = self._graded(graded[key], line) if key in graded else self._by_hand(line)
+            item = self._graded(graded[key], line) if key in graded else self._by_hand(line, lines)
             if item and item.out_of and line["part"]:
                 week = f"week {plain_id(line['week'])}" if line["week"] else key
                 parts[squash(line["part"])].weeks.setdefault(week, []).append(item)
@@ -129,7 +130,7 @@ class Term:
             raise UserError(f"{line}: {name} is graded here, so leave its out_of empty.")
         return Item(name, sum(self._work.reports[name].weights.values()), self._rows[name])
 
-    def _by_hand(self, line: Line) -> Item | None:
+    def _by_hand(self, line: Line, scheme: list[Line]) -> Item | None:
         """None until its first mark is entered."""
         name, out_of, notices = line["assignment"], line.number("out_of"), self._work.notices
         if not out_of:
@@ -137,12 +138,13 @@ class Term:
             notices.append(Notice(NOT_COUNTED, text))
             return None
         header = ["student", "id", "points", "note"]
-        sheet = Sheet(self._work.folder, f"marks/{file_name(name)}.csv", header)
+        others = [_sheet_name(other["assignment"]) for other in scheme]
+        sheet = MarkingSheet(self._work.folder, _sheet_name(name), header, others)
         rows = [Row(person, name, "no mark") for person in self._people.values()]
-        own = read_marks(sheet, Students(rows), name, TOTAL, out_of)
+        lines = read_marks(sheet, Students(rows), name, TOTAL, out_of)
         for row in rows:
             row.score = row.written_marks.get(TOTAL)
-            if row not in own:
+            if not any(line.table in sheet.tables for line in lines[row]):
                 sheet.add(student=row.name, id=row.student)
         sheet.save()
         notices += sheet.notices
@@ -188,3 +190,7 @@ class Term:
             cause = row.status
         one.waiting.append(f"{item.name}: {cause}")
         return None
+
+
+def _sheet_name(assignment: str) -> str:
+    return f"marks/{file_name(assignment)}.csv"

@@ -1,5 +1,6 @@
 """Writing a class's marks out: grades.csv, the pages, the zips and the list of files."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from dlkit.grading.classroom import tables
@@ -7,7 +8,13 @@ from dlkit.grading.classroom.lms import uploads
 from dlkit.grading.classroom.marks import grades_file, term
 from dlkit.grading.classroom.marks.classwork import Classwork
 from dlkit.grading.classroom.marks.rows import Notice, Row
-from dlkit.grading.classroom.marks.sheets import ADJUSTMENTS, OVERRIDES, WEIGHTS
+from dlkit.grading.classroom.marks.sheets import (
+    ADJUSTMENTS,
+    NOT_READ,
+    OVERRIDES,
+    WEIGHTS,
+    WORKBOOKS,
+)
 from dlkit.grading.classroom.reports import pages
 from dlkit.grading.classroom.reports.report import Report
 
@@ -53,6 +60,7 @@ def publish(work: Classwork, gradebook: dict[str, str]) -> dict[str, str]:
     for name, copy in folder.kept.items():
         text = f"{name} had been edited, and is written afresh by each run. Your copy is {copy}."
         work.notices.append(Notice("Edited files", text))
+    work.notices += _unread(work)
     links = [*main, "term.html", OVERRIDES, ADJUSTMENTS, WEIGHTS, term.SCHEME, "files.csv"]
     folder.publish("index.html", pages.index(reports, work.rows, work.notices, links))
     folder.sweep()
@@ -61,13 +69,29 @@ def publish(work: Classwork, gradebook: dict[str, str]) -> dict[str, str]:
 
 def _written(work: Classwork, report: Report) -> None:
     for written in report.written:
-        name = written.question.name
-        results = ((row, work.result(row)) for row in report.rows)
-        answers = ((row, result.written.get(name, "").strip()) for row, result in results if result)
+        results = ((row, result) for row in report.rows if (result := work.result(row)))
         html = pages.render(
-            "written.html", written=written, answers=answers, weights=report.weights
+            "written.html", written=written, results=results, weights=report.weights
         )
         work.folder.publish(f"{written.stem}.html", html)
+
+
+def _unread(work: Classwork) -> Iterator[Notice]:
+    """The files that may hold marks, and that this run had no use for."""
+    state = work.folder.state
+    given = [state.get("roster"), state.get("gradebook"), *state.get("worksheets", {}).values()]
+    known = {record["name"] for record in given if record}
+    handed_in = {entry.source for entry in work.entries if entry.source}
+    for file in work.folder.unread():
+        if any(map((work.folder.path / file).resolve().is_relative_to, handed_in)):
+            continue
+        if file.parts[0] in ("written", "marks"):
+            advice = "A marker's copy goes beside its sheet, as `SHEET (MARKER).csv` or `.xlsx`."
+        elif file.suffix.lower() in (".csv", *WORKBOOKS) and file.name not in known:
+            advice = "Copy any marks in it to the sheet that they belong in."
+        else:
+            continue
+        yield Notice(NOT_READ, f"{file} is none of the sheets in use. {advice}")
 
 
 def _similarity(work: Classwork, reports: list[Report]) -> None:

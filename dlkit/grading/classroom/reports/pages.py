@@ -12,6 +12,7 @@ from dlkit.grading.classroom import tables
 from dlkit.grading.classroom.marks.rows import TOTAL, Notice, Row
 from dlkit.grading.classroom.marks.sheets import released
 from dlkit.grading.classroom.people.names import file_name
+from dlkit.grading.classroom.reports import prose
 from dlkit.grading.classroom.reports.report import Report
 from dlkit.grading.runner import Result
 
@@ -28,6 +29,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters["points"] = lambda value: tables.number(value, places=2)
     environment.filters["inline"] = lambda text: Markup(inline(text))
+    environment.filters["prose"] = prose.to_html
     environment.globals["TOTAL"] = TOTAL
     return environment
 
@@ -55,6 +57,7 @@ def name_pages(rows: list[Row]) -> None:
 
 def feedback(row: Row, result: Result | None, report: Report | None) -> str:
     """One student's page. The template is given no solution and no expected value."""
+    asked = report.assignment.questions if report else {}
     return render(
         "feedback.html",
         row=row,
@@ -62,7 +65,7 @@ def feedback(row: Row, result: Result | None, report: Report | None) -> str:
         title=report.assignment.title if report else "Your submission",
         weights=report.weights if report else {},
         parts=list(released(report.assignment)) if report else [],
-        questions=list(report.assignment.questions) if report else [],
+        questions={name: question.prompt for name, question in asked.items()},
     )
 
 

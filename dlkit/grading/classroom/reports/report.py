@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dlkit.grading.checks.assignment import Assignment
+from dlkit.grading.classroom.marks.by_hand import WrittenMarks
 from dlkit.grading.classroom.marks.rows import TOTAL, Notice, Row
-from dlkit.grading.classroom.marks.sheets import WrittenMarks
 from dlkit.grading.classroom.reports.similarity import Match, Similarity
 from dlkit.grading.runner import Result
 

@@ -17,7 +17,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -108,6 +108,20 @@ class Folder:
         data = file.read_bytes() if file.exists() else None
         self._as_read.setdefault(name, None if data is None else digest(data))
         return data
+
+    def files(self, place: PurePosixPath) -> Iterator[PurePosixPath]:
+        """Every file under `place`, but for hidden ones and a spreadsheet program's locks."""
+        for file in sorted((self.path / place).glob("[!.~]*")):
+            if file.is_dir() and not file.is_symlink():
+                yield from self.files(place / file.name)
+            else:
+                yield place / file.name
+
+    def unread(self) -> list[PurePosixPath]:
+        """The files that somebody put in the folder, and that this run has not opened."""
+        ours = {*self._as_read, *(line.partition(" ")[2] for line in self._logged)}
+        files = self.files(PurePosixPath())
+        return [file for file in files if str(file) not in ours and file.parts[0] != "kept"]
 
     def write(self, name: str, data: bytes) -> None:
         """Have `commit` write this file."""
@@ -202,9 +216,14 @@ class Folder:
         self._published[name] = f"{digest(data)} {name}"
         old = self.read(name)
         if old and old != data and self.edited(name):
-            self.kept[name] = f"kept/{Path(name).stem}-{digest(old)[:8]}{Path(name).suffix}"
-            self.write(self.kept[name], old)
+            self.kept[name] = self.keep(name, old)
         self.write(name, data)
+
+    def keep(self, name: str, data: bytes) -> str:
+        """Put what the file `name` held in kept/, and return the copy's name."""
+        copy = f"kept/{Path(name).stem}-{digest(data)[:8]}{Path(name).suffix}"
+        self.write(copy, data)
+        return copy
 
     def sweep(self) -> None:
         """Have `commit` remove the unedited outputs that this run did not write again."""
