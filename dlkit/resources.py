@@ -12,3 +12,6 @@ RESULTS = BOOK / "results"
 WEIGHTS = BOOK / "weights"
 EXERCISES = ROOT / "exercises"
 SOLUTIONS = ROOT / "solutions"
+
+#: The printed book's name within a built site.
+PDF = "deep-learning-rebuilt.pdf"

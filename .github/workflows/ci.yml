@@ -70,7 +70,11 @@ jobs:
       - name: Link to Colab if it can read this repository
         if: ${{ !github.event.repository.private }}
         run: echo "DLKIT_NOTEBOOKS_URL=https://github.com/$GITHUB_REPOSITORY/tree/$BRANCH" >> "$GITHUB_ENV"
-      - run: make book
+      - name: Build the site, and print the book
+        run: |
+          make install
+          .venv/bin/playwright install --with-deps chromium
+          .venv/bin/dlkit book --pdf
         env:
           DLKIT_SITE_URL: ${{ steps.pages.outputs.base_url }}
       - uses: actions/upload-pages-artifact@v4

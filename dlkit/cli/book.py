@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from dlkit import resources
 from dlkit.errors import require
 
 app = typer.Typer()
@@ -21,6 +22,7 @@ def book(
     chapter: Annotated[
         str | None, typer.Option(metavar="NAME", help="Build a draft of this chapter alone.")
     ] = None,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Also print it as one PDF.")] = False,
 ) -> None:
     """Run the chapters and build the site."""
     from dlkit.course.book import build
@@ -28,8 +30,10 @@ def book(
 
     out = out or Path("_build", "draft" if chapter else "html")  # a draft would break the site
     print("Building the book. A chapter runs again only if its code or dlkit has changed.")
-    page = build(out, chapter=chapter)
+    page = build(out, chapter=chapter, pdf=pdf)
     print(f"The book is built. Open this in a browser:\n  {page.as_uri()}", flush=True)
+    if pdf:
+        print(f"The printed book is {out / resources.PDF}")
     if not serve:
         print('"Run live" and the exercises need a server: run `dlkit book --serve`.')
     else:

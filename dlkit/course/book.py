@@ -30,22 +30,29 @@ TOP_LEVEL = (
 STAMP = ".built-from"
 
 
-def build(out: Path, *, chapter: str | None = None) -> Path:
+def build(out: Path, *, chapter: str | None = None, pdf: bool = False) -> Path:
     """Run the chapters, write the site to `out`, and return the page to open.
 
     Any warning is a failure, and leaves `out` as it was. With `chapter`, only that chapter is
     built, as a draft: links to the others and the notebook downloads are left out. A site that is
-    complete, and would be built from the same things again, is left as it is.
+    complete, and would be built from the same things again, is left as it is. With `pdf`, what
+    is built is also printed as `resources.PDF` in the site, which links to it.
     """
     require("jupyter_book", extra="book")
+    for module in ("playwright", "pypdf") if pdf else ():
+        require(module, extra="pdf")
     taken = [name for name in TOP_LEVEL if (out / name).exists()]
     if taken and not (out / ".buildinfo").exists():
         raise UserError(f"Building would overwrite {out / taken[0]}. Choose another --out folder.")
     draft = pages.find_chapter(chapter) if chapter else None
     page = out.resolve() / (f"book/{draft.stem}.html" if draft else "index.html")
-    sources, stamp = "" if draft else _sources(), out / STAMP
+    sources, stamp = "" if draft else f"{_sources()}{pdf}", out / STAMP
     if stamp.exists() and stamp.read_text(encoding="utf-8") == sources + _listing(out):
         return page
+    if pdf:
+        from dlkit.course import pdf as printing
+
+        printing.require_chromium()
     out.mkdir(parents=True, exist_ok=True)
 
     from jupyter_book.sphinx import build_sphinx
@@ -55,6 +62,7 @@ def build(out: Path, *, chapter: str | None = None) -> Path:
         settings = {
             "external_toc_path": str(resources.ROOT / "_toc.yml"),
             "latex_individualpages": False,
+            "dlkit_pdf": pdf,
             "nb_execution_cache_path": str(pooch.os_cache("dlkit") / "book"),
             "nb_execution_raise_on_error": False,  # the warning shows the cell, and fails the build
         }
@@ -70,6 +78,9 @@ def build(out: Path, *, chapter: str | None = None) -> Path:
         )
         if failure:
             raise UserError("The book did not build. The messages above say why.")
+        if pdf:
+            printed = {f"book/{draft.stem}": ""} if draft else printing.contents()
+            printing.write(site, printed, site / resources.PDF)
         shutil.rmtree(out / "_figures", ignore_errors=True)  # named by content, so they pile up
         shutil.copytree(site, out, dirs_exist_ok=True)
         # Without these, npm was missing or offline, and the next build should try it again.

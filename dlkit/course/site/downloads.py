@@ -140,12 +140,16 @@ def _write_notebooks(app: Sphinx, error: Exception | None) -> None:
 def _add_buttons(
     app: Sphinx, page: str, _template: str, context: dict[str, Any], _tree: Any
 ) -> None:
+    buttons = context.get("header_buttons", [])
+    if app.config.dlkit_pdf:
+        look = {"tooltip": "The whole book as a PDF", "icon": "fas fa-file-pdf"}
+        url = context["pathto"](resources.PDF, 1)
+        buttons.append({"type": "link", "url": url, "label": "pdf-button"} | look)
     stem = page.removeprefix("book/")
     chapters = (chapter.stem for chapter in pages.chapters())
     if stem not in ("capstone", "troubleshooting", *chapters):
         return
     notebook = f"chapters/{stem}.ipynb"
-    buttons = context["header_buttons"]
     if url := colab.link(notebook):
         look = {"tooltip": "Open this page in Colab", "icon": "fas fa-rocket"}
         buttons.append({"type": "link", "url": url, "label": "colab-button"} | look)
@@ -163,6 +167,7 @@ def _add_buttons(
 
 def setup(app: Sphinx) -> None:
     app.add_config_value("dlkit_notebooks", True, "html")
+    app.add_config_value("dlkit_pdf", False, "html")
     app.add_config_value("dlkit_ways", {}, "env")
     app.add_directive("exercises", Exercises)
     app.add_directive("projects", Projects)
