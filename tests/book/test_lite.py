@@ -233,6 +233,7 @@ def test_work_is_uploaded_and_two_tabs_never_overwrite_each_other(visit):
     sees(other.locator("#course-state"), "Saved in this browser")
     run(cell(other, "import numpy"), "import numpy  # in the second tab")
     is_stored(other, "second tab")
+    sees(cell(other, "import numpy").locator(".jp-InputPrompt"), "[1]")  # which it saves as well
     sees(other.locator("#course-state"), "Saved in this browser")
     tab.evaluate("dispatchEvent(new Event('focus'))")
     sees(cell(tab, "import numpy"), "in the second tab")

@@ -117,7 +117,7 @@ class _Trellis:
         self.stretches: list[tuple[np.ndarray, np.ndarray]] = []
         frames, t, ends = [starts], 1, lengths[self.order]
         while n := np.count_nonzero(ends > t):
-            stop = min(ends[n - 1], t + 1 + STRETCH // (ways * S * n))
+            stop = int(min(ends[n - 1], t + 1 + STRETCH // (ways * S * n)))
             rows = np.arange(t - 1, stop)[:, None] + starts[:n]
             both = scores[rows].swapaxes(1, 2).astype(float, order="C")
             self.stretches.append((both[:-1], both[1:]))
