@@ -55,7 +55,7 @@ def test_a_run_is_told_whether_it_matches_the_paper(monkeypatch, error, verdict)
 
 def test_a_draft_is_not_written_over_the_site(monkeypatch):
     folders = []
-    monkeypatch.setattr(book, "build", lambda out, chapter: folders.append(out) or out.resolve())
+    monkeypatch.setattr(book, "build", lambda out, **_: folders.append(out) or out.resolve())
     for words in ["book"], ["book", "--chapter", "02"]:
         assert CliRunner().invoke(app, words).exit_code == 0
     assert folders == [Path("_build/html"), Path("_build/draft")]

@@ -67,7 +67,8 @@ def test_the_scoreboard_says_what_the_record_says(publish, ours, verdict):
 def test_the_first_table_discloses_what_the_departures_do():
     for entry in scoreboard.entries():
         row = next(r for r in scoreboard.overview([entry]).split("\n") if "<a " in r)
-        assert ("Adam" in row) == any("Adam" in line for line in entry.record.departures)
+        in_use = (line for line in entry.record.departures if "had a test error" not in line)
+        assert ("Adam" in row) == any("Adam" in line for line in in_use)
     speech = next(r for r in scoreboard.markdown().split("\n") if '"#dahl-2012"' in r)
     assert "It loses" in speech and "Other data" in speech and "| – |" in speech
 

@@ -114,7 +114,7 @@ def test_winograd_keeps_five_digits_in_float32(k):
 
     def results(x, W, dy):
         y, saved = conv.convolve(x, W, None, (1, 1), (1, 1))
-        assert saved.by_winograd
+        assert saved.method is conv.winograd
         return y, *conv.convolve_backward(dy, W, saved, need_dx=True)
 
     single = results(*(a.astype(np.float32) for a in (x, W, dy)))
