@@ -18,6 +18,11 @@ async ([first, instead]) => {
       @page :first { counter-set: page ${first}; @top-left { content: "" } }`;
   }
 
+  // A section may begin on the page before its heading, so links go to the heading.
+  for (const heading of article.querySelectorAll("section > :is(h2, h3)")) {
+    heading.id = heading.parentNode.id;
+    heading.parentNode.removeAttribute("id");
+  }
   // Chromium records where an id falls only if the same page links to it.
   const links = [...article.querySelectorAll("[id]")].map(({ id }) => Object.assign(document.createElement("a"), { href: `#${id}` }));
   article.prepend(...links);
