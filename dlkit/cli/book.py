@@ -23,6 +23,10 @@ def book(
         str | None, typer.Option(metavar="NAME", help="Build a draft of this chapter alone.")
     ] = None,
     pdf: Annotated[bool, typer.Option("--pdf", help="Also print it as one PDF.")] = False,
+    assignment: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FOLDER", help="Offer your own assignment too. Repeat it for each."),
+    ] = None,
 ) -> None:
     """Run the chapters and build the site."""
     from dlkit.course.book import build
@@ -30,7 +34,7 @@ def book(
 
     out = out or Path("_build", "draft" if chapter else "html")  # a draft would break the site
     print("Building the book. A chapter runs again only if its code or dlkit has changed.")
-    page = build(out, chapter=chapter, pdf=pdf)
+    page = build(out, chapter=chapter, pdf=pdf, own=assignment or ())
     print(f"The book is built. Open this in a browser:\n  {page.as_uri()}", flush=True)
     if pdf:
         print(f"The printed book is {out / resources.PDF}")

@@ -5,6 +5,7 @@ import json
 import shutil
 import sys
 import tempfile
+from collections.abc import Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import pooch
 from dlkit import resources, wheel
 from dlkit.course import colab, pages
 from dlkit.errors import UserError, require
+from dlkit.grading.checks.assignment import load
 
 #: A folder that holds one of these, and is not an earlier build, holds somebody's work.
 TOP_LEVEL = (
@@ -30,13 +32,16 @@ TOP_LEVEL = (
 STAMP = ".built-from"
 
 
-def build(out: Path, *, chapter: str | None = None, pdf: bool = False) -> Path:
+def build(
+    out: Path, *, chapter: str | None = None, pdf: bool = False, own: Sequence[str] = ()
+) -> Path:
     """Run the chapters, write the site to `out`, and return the page to open.
 
     Any warning is a failure, and leaves `out` as it was. With `chapter`, only that chapter is
     built, as a draft: links to the others and the notebook downloads are left out. A site that is
     complete, and would be built from the same things again, is left as it is. With `pdf`, what
-    is built is also printed as `resources.PDF` in the site, which links to it.
+    is built is also printed as `resources.PDF` in the site, which links to it. `own` are the
+    folders of an instructor's assignments, to offer in the browser too.
     """
     require("jupyter_book", extra="book")
     for module in ("playwright", "pypdf") if pdf else ():
@@ -46,7 +51,14 @@ def build(out: Path, *, chapter: str | None = None, pdf: bool = False) -> Path:
         raise UserError(f"Building would overwrite {out / taken[0]}. Choose another --out folder.")
     draft = pages.find_chapter(chapter) if chapter else None
     page = out.resolve() / (f"book/{draft.stem}.html" if draft else "index.html")
-    sources, stamp = "" if draft else f"{_sources()}{pdf}", out / STAMP
+    if draft and own:
+        raise UserError("A draft has no exercises. Give --assignment without --chapter.")
+    added, files = [load(folder) for folder in own], {}
+    if added:
+        from dlkit.course.site import lite, own_assignments
+
+        files = own_assignments.handouts(added)
+    sources, stamp = "" if draft else f"{_sources(files)}{pdf}", out / STAMP
     if stamp.exists() and stamp.read_text(encoding="utf-8") == sources + _listing(out):
         return page
     if pdf:
@@ -78,10 +90,14 @@ def build(out: Path, *, chapter: str | None = None, pdf: bool = False) -> Path:
         )
         if failure:
             raise UserError("The book did not build. The messages above say why.")
+        if added:
+            lite.add(site, added, files, own=True)
         if pdf:
             printed = {f"book/{draft.stem}": ""} if draft else printing.contents()
             printing.write(site, printed, site / resources.PDF)
         shutil.rmtree(out / "_figures", ignore_errors=True)  # named by content, so they pile up
+        if not draft:
+            shutil.rmtree(out / "lite", ignore_errors=True)  # or a withdrawn handout would stay
         shutil.copytree(site, out, dirs_exist_ok=True)
         # Without these, npm was missing or offline, and the next build should try it again.
         if (site / "lite").exists() and (site / "_static/vendor").exists():
@@ -89,14 +105,16 @@ def build(out: Path, *, chapter: str | None = None, pdf: bool = False) -> Path:
     return page
 
 
-def _sources() -> str:
-    """A hash of the course, the installed packages and the site's address."""
+def _sources(handouts: Mapping[str, bytes]) -> str:
+    """A hash of the course, any handouts, the installed packages and the site's address."""
     packages = sorted(f"{each.name} {each.version}" for each in distributions())
     digest = hashlib.sha256(
         f"{sys.version} {packages} {colab.site_address()} {colab.link('')}".encode()
     )
     for name, file in wheel.contents().items():
         digest.update(name.encode() + b"\0" + file.read_bytes())
+    for name, data in handouts.items():
+        digest.update(name.encode() + b"\0" + data)
     return digest.hexdigest()
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mimetypes
 import posixpath
 import shutil
 import subprocess
@@ -20,6 +21,7 @@ from dlkit.course import pages
 from dlkit.course.kernel.output import MOST_OUTPUTS
 from dlkit.course.site import runtime, vendor
 from dlkit.errors import UserError, require
+from dlkit.files import write_atomically
 from dlkit.grading.checks.assignment import Assignment
 from dlkit.grading.learner.standing import checksum
 from dlkit.grading.notebooks.recognise import cell_texts
@@ -95,8 +97,24 @@ def publish(site: Path, assignments: Sequence[Assignment], notebooks: Mapping[st
         "litePluginSettings": {f"{_EXTENSION}:kernel": _publish_kernel(site)},
     }
     _write_json(lite / "jupyter-lite.json", settings)
-    _write_json(lite / "course.json", [_describe(each, notebooks) for each in assignments])
-    _publish_notebooks(lite, notebooks)
+    _write_json(lite / "course.json", [])
+    add(site, assignments, {path: text.encode() for path, text in notebooks.items()})
+
+
+def add(
+    site: Path, assignments: Sequence[Assignment], files: Mapping[str, bytes], *, own: bool = False
+) -> None:
+    """Offer these too. `own` ones are an instructor's, which belong to no chapter."""
+    lite = site / FOLDER
+    for path, data in files.items():
+        if (lite / "files" / path).exists():
+            raise UserError(f"The course already has a file called {path}. Rename yours.")
+        write_atomically(lite / "files" / path, data)
+    _list_folder(lite, "")
+    listed = json.loads((lite / "course.json").read_bytes())
+    _write_json(
+        lite / "course.json", listed + [_describe(each, files, own) for each in assignments]
+    )
 
 
 def _application() -> Path:
@@ -145,14 +163,14 @@ def _publish_kernel(site: Path) -> dict[str, Any]:
     }
 
 
-def _describe(assignment: Assignment, notebooks: Mapping[str, str]) -> dict[str, Any]:
-    handed_out = json.loads(notebooks[f"{assignment.stem}.ipynb"])
+def _describe(assignment: Assignment, files: Mapping[str, bytes], own: bool) -> dict[str, Any]:
+    handed_out = json.loads(files[f"{assignment.stem}.ipynb"])
     return {
         "stem": assignment.stem,
         "name": assignment.name,
         "title": assignment.title,
         "chapter": assignment.chapter,
-        "page": pages.chapter_before(assignment.folder).stem,
+        "page": None if own else pages.chapter_before(assignment.folder).stem,
         "project": assignment.is_project,
         "edition": assignment.edition,
         "points": {name: exercise.points for name, exercise in assignment.exercises.items()},
@@ -160,25 +178,29 @@ def _describe(assignment: Assignment, notebooks: Mapping[str, str]) -> dict[str,
     }
 
 
-def _publish_notebooks(lite: Path, notebooks: Mapping[str, str]) -> None:
-    """The files, and each folder's listing. A learner's saved copy hides the file of its name."""
+def _list_folder(lite: Path, folder: str) -> None:
+    """Write what Jupyter reads of a folder. A learner's saved copy hides the file of its name."""
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")  # as JavaScript writes it
 
     def model(path: str, kind: str, **more: Any) -> dict[str, Any]:
         dates = {"created": now, "last_modified": now}
         about = {"path": path, "name": posixpath.basename(path), "type": kind, "format": None}
         # A worked copy is never saved, so it is always the latest.
-        return about | dates | {"writable": not path.startswith("worked"), "content": None} | more
+        return about | dates | {"writable": path.split("/")[0] != "worked", "content": None} | more
 
-    listings: dict[str, list[dict[str, Any]]] = {"": [model("worked", "directory")], "worked": []}
-    for path, text in notebooks.items():
-        file = lite / "files" / path
-        file.parent.mkdir(parents=True, exist_ok=True)
-        size = file.write_bytes(text.encode())
-        listings[posixpath.dirname(path)].append(model(path, "notebook", size=size))
-    for folder, content in listings.items():
-        listing = model(folder, "directory", format="json", content=content)
-        _write_json(lite / "api/contents" / folder / "all.json", listing)
+    content = []
+    for file in sorted((lite / "files" / folder).iterdir()):
+        path = posixpath.join(folder, file.name)
+        if file.is_dir():
+            _list_folder(lite, path)
+            content.append(model(path, "directory"))
+        elif file.suffix == ".ipynb":
+            content.append(model(path, "notebook", size=file.stat().st_size))
+        else:
+            mimetype = mimetypes.guess_type(path)[0]
+            content.append(model(path, "file", size=file.stat().st_size, mimetype=mimetype))
+    listing = model(folder, "directory", format="json", content=content)
+    _write_json(lite / "api/contents" / folder / "all.json", listing)
 
 
 def _insert(page: Path, before: str, html: str) -> None:

@@ -46,8 +46,10 @@ async function begin() {
 
   const found = (await fetchCourse()).find(({ name }) => name === stamp.assignment);
   if (!found) return;
-  part("chapter").href = new URL(`../book/${found.page}.html#exercises`, LITE);
-  part("chapter").textContent = `← Chapter ${found.chapter}`;
+  if (found.page) {
+    part("chapter").href = new URL(`../book/${found.page}.html#exercises`, LITE);
+    part("chapter").textContent = `← Chapter ${found.chapter}`;
+  }
   if (isWorked(context.path, stamp)) return;
   assignment = found;
   keepPoints(context.model, assignment);

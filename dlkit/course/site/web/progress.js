@@ -12,8 +12,9 @@ function chapter(assignment, saved) {
   });
   const changed = best && copies.every(({ notebook }) => notebook.metadata.dlkit.edition !== assignment.edition);
   const save = () => download(best.notebook, best.name);
+  const kind = !assignment.page ? "class assignments" : assignment.project ? "projects" : "chapters";
   const row = element("li", { className: score === most ? "done" : "" },
-    element("b", {}, assignment.project ? "+" : String(assignment.chapter)),
+    element("b", {}, kind === "chapters" ? String(assignment.chapter) : "+"),
     element("span", { className: "title" },
       element("a", { href: addressOfLatest(assignment, copies) }, assignment.title),
       best !== copies[0] ? element("small", {}, "These points are from an earlier copy, ", element("a", { href: addressOf(best.path) }, best.name), ".") : "",
@@ -22,7 +23,7 @@ function chapter(assignment, saved) {
     element("span", { className: "marks", ariaHidden: "true" }, ...marks),
     element("span", { className: "score" }, `${score} of ${most}`),
     best ? element("button", { type: "button", ariaLabel: `Download ${best.name}`, title: "Download", onclick: save }, "↓") : "");
-  return { row, score, most, project: assignment.project };
+  return { row, score, most, kind };
 }
 
 async function show() {
@@ -31,12 +32,12 @@ async function show() {
   const [course, saved] = await Promise.all([fetchCourse(), savedNotebooks()]);
   const chapters = course.map((assignment) => chapter(assignment, saved));
   document.getElementById("chapters").replaceChildren(...chapters.map(({ row }) => row));
-  const done = ["chapters", "projects"].flatMap((kind) => {
-    const rows = chapters.filter(({ project }) => project === (kind === "projects"));
+  const done = ["chapters", "projects", "class assignments"].flatMap((kind) => {
+    const rows = chapters.filter((row) => row.kind === kind);
     return rows.length ? `${rows.filter(({ score, most }) => score === most).length} of ${rows.length} ${kind}` : [];
   });
   total.textContent = `${sum(chapters.map(({ score }) => score))} of ${sum(chapters.map(({ most }) => most))} points, ` +
-    `with ${done.join(" and ")} complete.`;
+    `with ${new Intl.ListFormat("en-GB").format(done)} complete.`;
 }
 
 addEventListener("pageshow", show);
