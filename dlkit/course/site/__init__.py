@@ -7,6 +7,7 @@ from sphinx.application import Sphinx
 import dlkit
 from dlkit.course.site import (
     citations,
+    decks,
     directives,
     downloads,
     execution,
@@ -21,6 +22,6 @@ from dlkit.course.site import (
 
 def setup(app: Sphinx) -> dict[str, Any]:
     content = (execution, directives, figures, runtime, reference, citations, downloads)
-    for part in (*content, quiz, search, theme):
+    for part in (*content, quiz, decks, search, theme):
         part.setup(app)
     return {"version": dlkit.__version__}

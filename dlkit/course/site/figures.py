@@ -127,6 +127,13 @@ def _write_pictures(app: Sphinx, doctree: nodes.document, docname: str) -> None:
             return tag
         return f'<picture><source media="{PHONE}" {attributes(narrow, "srcset")}>{tag}</picture>'
 
+    def download(node: picture) -> str:
+        svg, _ = sized(node["svg"].replace(COLOURS["ink"], INKS["light"]))
+        name = f"{node.parent['ids'][0].removeprefix('fig-')}.svg"
+        address = publish(svg, ".svg")  # the light theme's own file
+        label = f"Download this figure as {name}"
+        return f' <a class="save-figure" href="{address}" download="{name}" aria-label="{label}"></a>'
+
     for node in list(doctree.findall(picture)):
         if "narrow" in node and pixels(node["narrow"])[0] > 0.9 * pixels(node["svg"])[0]:
             del node["narrow"]  # a long label or legend has kept it wide
@@ -136,6 +143,7 @@ def _write_pictures(app: Sphinx, doctree: nodes.document, docname: str) -> None:
             node[key] = lighter(node[key])
         images = "".join(image(node, theme) for theme in INKS)
         live = live_attribute(node["live"], publish, root) if "live" in node else ""
+        node.parent[-1] += html(download(node))  # in the caption
         node.replace_self(html(f'<div class="picture"{live}>{images}</div>'))
 
 

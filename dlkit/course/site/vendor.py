@@ -1,4 +1,4 @@
-"""MathJax and the typefaces, fetched once with npm so that the site asks no other host."""
+"""MathJax, reveal.js and the typefaces, fetched once with npm so that the site asks no other host."""
 
 import shutil
 import subprocess
@@ -25,6 +25,7 @@ _MATHJAX = (
 #: For each folder under `_static/vendor`: its npm package, and the files that the site uses.
 PACKAGES = {
     "mathjax": ("mathjax@3.2.2", (*_MATHJAX, "LICENSE")),
+    "reveal": ("reveal.js@5.2.1", ("dist/reveal.*s", "plugin/notes/notes.js", "LICENSE")),
     "serif": ("@fontsource-variable/source-serif-4@5.3.2", _FONT),
     "sans": ("@fontsource-variable/inter@6.0.1", _FONT),
     "mono": ("@fontsource-variable/jetbrains-mono@5.3.1", _FONT),
