@@ -252,7 +252,7 @@ def read(file):
 
 def test_every_link_and_anchor_leads_somewhere_within_the_sites_own_folder(site):
     broken = []
-    for file in [*site.glob("*.html"), *site.glob("book/*.html")]:
+    for file in [*site.glob("*.html"), *site.glob("book/*.html"), *site.glob("slides/*.html")]:
         for link in set(re.findall(r'(?:href|src|action)="([^"]+)"', read(file))):
             scheme, _, path, _, anchor = urlsplit(unescape(link))
             target = Path(os.path.normpath(file.parent / unquote(path))) if path else file

@@ -19,11 +19,15 @@ def _deck_of(app: Sphinx, page: str) -> str | None:
     return stem if can_show and slides.source_of(stem).exists() else None
 
 
-def _add_button(app: Sphinx, page: str, _template: str, context: dict[str, Any], _tree: Any) -> None:
+def _add_button(
+    app: Sphinx, page: str, _template: str, context: dict[str, Any], _tree: Any
+) -> None:
     if stem := _deck_of(app, page):
         look = {"tooltip": "Slides for this chapter", "icon": "fas fa-chalkboard"}
         url = context["pathto"](f"slides/{stem}.html", 1)
-        context["header_buttons"].append({"type": "link", "url": url, "label": "slides-button"} | look)
+        context["header_buttons"].append(
+            {"type": "link", "url": url, "label": "slides-button"} | look
+        )
 
 
 def _publish(app: Sphinx, error: Exception | None) -> None:

@@ -132,7 +132,9 @@ def _write_pictures(app: Sphinx, doctree: nodes.document, docname: str) -> None:
         name = f"{node.parent['ids'][0].removeprefix('fig-')}.svg"
         address = publish(svg, ".svg")  # the light theme's own file
         label = f"Download this figure as {name}"
-        return f' <a class="save-figure" href="{address}" download="{name}" aria-label="{label}"></a>'
+        return (
+            f' <a class="save-figure" href="{address}" download="{name}" aria-label="{label}"></a>'
+        )
 
     for node in list(doctree.findall(picture)):
         if "narrow" in node and pixels(node["narrow"])[0] > 0.9 * pixels(node["svg"])[0]:

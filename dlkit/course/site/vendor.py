@@ -1,4 +1,4 @@
-"""MathJax, reveal.js and the typefaces, fetched once with npm so that the site asks no other host."""
+"""MathJax, reveal.js and the typefaces, fetched once by npm, so the site asks no other host."""
 
 import shutil
 import subprocess

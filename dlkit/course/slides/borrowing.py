@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup, Tag
 
 from dlkit.errors import UserError
 
-#: For each `@kind`, the parts of the page that it chooses among, and what it shows of the one chosen.
+#: For each `@kind`, the parts of the page that it chooses among, and what it shows of one.
 KINDS = {
     "figure": ("figure", None),
     "equation": ("div.math", None),
@@ -29,7 +29,9 @@ class Chapter:
     def __init__(self, page: str, source: str) -> None:
         page = _STRANDED.sub(r'<span class="unbroken">\g<0></span>', page)
         self.article = BeautifulSoup(page, "html.parser").select("article.bd-article")[0]
-        for unwanted in self.article.select(".headerlink, .eqno, .section-number, .in-dark, source, .stacked"):
+        for unwanted in self.article.select(
+            ".headerlink, .eqno, .section-number, .in-dark, source, .stacked, .sd-dropdown"
+        ):
             unwanted.decompose()
         for link in self.article.select("a:not([download])"):
             link.unwrap()

@@ -7,6 +7,9 @@ const LARGEST_FIGURE = 2.2;
 if (PRINTING) document.querySelectorAll("[data-live]").forEach((figure) => figure.removeAttribute("data-live"));
 document.querySelectorAll("img").forEach((image) => (image.loading = "eager"));
 
+// A live figure draws enough pixels to stay sharp when it is magnified.
+window.devicePixelRatio = Math.max(devicePixelRatio, 2);
+
 // A figure is magnified whole, so that its labels grow with it.
 function fitFigure(part) {
   const room = part.parentNode;

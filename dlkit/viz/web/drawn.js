@@ -4,8 +4,9 @@
 // Calls `stroke(x, y, first)`, in CSS pixels, for a pointer pressed or dragged on what `surface` gives.
 function followPointer(parent, surface, stroke) {
   const follow = (event, first) => {
-    const { left, top } = event.target.getBoundingClientRect();
-    stroke(event.clientX - left, event.clientY - top, first);
+    const { left, top, width } = event.target.getBoundingClientRect();
+    const scale = width / event.target.offsetWidth; // a slide magnifies its figure
+    stroke((event.clientX - left) / scale, (event.clientY - top) / scale, first);
   };
   parent.addEventListener("pointerdown", (event) => {
     if (event.target !== surface() || event.button) return;
