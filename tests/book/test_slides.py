@@ -87,7 +87,10 @@ def test_ink_lands_under_the_pointer_on_a_magnified_pad(deck):
     slide = turn_to(page, "The three layers at work")
     slide.get_by_role("button", name="Draw your own").click()
     pad = slide.locator(".live-drawable")
+    expect(slide.get_by_role("status")).to_contain_text("Draw")  # once Python has started
+    pad.hover()
     box = pad.bounding_box()
+    assert box["width"] > 1.2 * pad.evaluate("pad => pad.offsetWidth")
     page.mouse.click(box["x"] + 0.75 * box["width"], box["y"] + 0.25 * box["height"])
     assert pad.evaluate("pad => pad.getContext('2d').getImageData(21, 7, 1, 1).data[0]") > 100
 

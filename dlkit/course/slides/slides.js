@@ -62,9 +62,15 @@ addEventListener("load", async () => {
   Reveal.on("pdf-ready", fitAll);
   await document.fonts.ready;
   fitAll();
-  const watcher = new ResizeObserver((entries) => entries.forEach(({ target }) => fitFigure(target)));
+  // A live figure's room only grows, so that it holds still as its message gets longer and shorter.
+  const watcher = new ResizeObserver((entries) => entries.forEach(({ target }) => {
+    target.style.minHeight = `${target.offsetHeight}px`;
+    fitFigure(target);
+  }));
   document.querySelectorAll("figure > .fitted").forEach((part) => watcher.observe(part));
-  // Otherwise the next Space would press a figure's button again, and not move on.
-  document.addEventListener("click", ({ detail }) => detail && document.activeElement.matches("button, [type=radio], [type=range], [type=checkbox]") && document.activeElement.blur());
+  // Otherwise the Space after a click would work the figure's control again, and not move on.
+  document.addEventListener("click", ({ detail: byPointer }) => {
+    if (byPointer && document.activeElement.matches("button, input:not([type=number])")) document.activeElement.blur();
+  });
   document.body.dataset.ready = "";
 });
