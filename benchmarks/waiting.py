@@ -77,6 +77,7 @@ def main() -> None:
         visitor = playwright.chromium.launch_persistent_context(
             Path(folder, "profile"), executable_path=shutil.which("chromium")
         )
+        visitor.set_default_timeout(400_000)  # a busy machine is slow, and no fault
         notebook = home + lite.address_of_own(assignment.stem)
         first, *later = (start_notebook(visitor, notebook) for _ in range(1 + args.visits))
         print(f"Python is ready after {first:.1f} s, and on a later visit {median(later):.1f} s.")
