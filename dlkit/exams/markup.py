@@ -10,17 +10,19 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from dlkit.mathml import to_mathml
 
-_STRANDED = re.compile(r'<span class="math inline">(?:(?!</span>).)*</span>[,.;:?]')
+_STRANDED = re.compile(r'<span class="math [^"]*">(?:(?!</span>).)*</span>[,.;:?]', re.DOTALL)
 
 
 def renderer(mathematics: Callable[[str], str]) -> Callable[[str], str]:
     """A function from Markdown to HTML, given one from TeX to HTML."""
     parser = MarkdownIt("commonmark", {"html": False}).disable("image")
     parser.use(dollarmath_plugin, allow_labels=False, renderer=lambda tex, _: mathematics(tex))
-    # Browsers may break a line after a formula, which would strand the comma that follows.
-    return cache(
-        lambda text: _STRANDED.sub(r'<span class="unbroken">\g<0></span>', parser.render(text))
-    )
+    return cache(lambda text: unbroken(parser.render(text)))
+
+
+def unbroken(html: str) -> str:
+    """Tie each formula to the comma after it, which a browser might strand on the next line."""
+    return _STRANDED.sub(r'<span class="unbroken">\g<0></span>', html)
 
 
 #: For a page that has MathJax, as Moodle's have.

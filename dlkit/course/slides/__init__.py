@@ -17,7 +17,7 @@ def source_of(stem: str) -> Path:
     return resources.BOOK / "slides" / f"{stem}.md"
 
 
-def publish(site: Path, stem: str) -> Path:
+def publish(site: Path, stem: str) -> None:
     """Write a chapter's deck into a site that has the chapter's page."""
     page, text = site / f"book/{stem}.html", resources.BOOK / f"{stem}.md"
     chapter = Chapter(page.read_text(encoding="utf-8"), text.read_text(encoding="utf-8"))
@@ -27,4 +27,3 @@ def publish(site: Path, stem: str) -> Path:
     write_atomically(deck, template.render(stem=stem, title=chapter.title, slides=slides))
     for name in "slides.css", "slides.js":
         shutil.copyfile(HERE / name, site / "_static" / name)
-    return deck

@@ -6,6 +6,7 @@ from copy import copy
 from bs4 import BeautifulSoup, Tag
 
 from dlkit.errors import UserError
+from dlkit.exams.markup import unbroken
 
 #: For each `@kind`, the parts of the page that it chooses among, and what it shows of one.
 KINDS = {
@@ -19,16 +20,13 @@ KINDS = {
     "list": ("section", ":scope > ul"),
     "sentence": ("p:not(figcaption p)", None),
 }
-#: A formula and the punctuation after it, between which a browser might break the line.
-_STRANDED = re.compile(r'<span class="math [^"]*">[^<]*</span>[,.;:?]')
 #: A figure that was measured or worked out, as against a small count.
 _NUMBER = re.compile(r"\d[\d,]*\.\d+|\d[\d,]{2,}\d|\d{3}|\d+(?=%)")
 
 
 class Chapter:
     def __init__(self, page: str, source: str) -> None:
-        page = _STRANDED.sub(r'<span class="unbroken">\g<0></span>', page)
-        self.article = BeautifulSoup(page, "html.parser").select("article.bd-article")[0]
+        self.article = BeautifulSoup(unbroken(page), "html.parser").select("article.bd-article")[0]
         for unwanted in self.article.select(
             ".headerlink, .eqno, .section-number, .in-dark, source, .stacked, .sd-dropdown"
         ):
