@@ -36,7 +36,7 @@ NAMES = (
     "ciresan-2011",
 )  # fmt: skip
 
-#: What one seed found, as numbers and lists that JSON can hold.
+#: What one seed found, as numbers and lists that JSON can hold. `reproduce` adds its "seed".
 Trial = dict[str, Any]
 
 
@@ -56,8 +56,8 @@ def summarise(values: Iterable[float], paper: float | None = None) -> Metric:
 def curves_by_seed(trials: list[Trial]) -> dict[str, list[float]]:
     """Every curve in each trial's `"curves"`, a dict from a label to its values."""
     return {
-        f"{label}, seed {seed}": [float(f"{value:.5g}") for value in values]
-        for seed, trial in enumerate(trials)
+        f"{label}, seed {trial['seed']}": [float(f"{value:.5g}") for value in values]
+        for trial in trials
         for label, values in trial["curves"].items()
     }
 
@@ -67,6 +67,8 @@ class Experiment:
     """`trial` runs once for each seed; `metrics` and `curves` sum up all the trials.
 
     `departures` hold at every size. `shortcuts` are those that `--paper-schedule` does without.
+    Seeds below `first_seed` were scored on the test set while the recipe was still changing, so
+    they would flatter it.
     """
 
     name: str
@@ -78,6 +80,7 @@ class Experiment:
     departures: tuple[str, ...]
     shortcuts: tuple[str, ...] = ()
     headline: Headline = field(default_factory=Headline)
+    first_seed: int = 0
 
     def departures_at(self, size: Size) -> list[str]:
         if size == "tiny":

@@ -29,12 +29,13 @@ def reproduce(
     seeds: int | None = None,
     progress: bool = True,
 ) -> tuple[Record, Path]:
-    """Run seeds 0, 1, ... of `experiment`, and write its record into the folder `out`."""
+    """Run the seeds of `experiment` in turn, and write its record into the folder `out`."""
     count = seeds or (1 if size == "tiny" else experiment.seeds)
+    each = range(experiment.first_seed, experiment.first_seed + count)
     commit = machine.commit()
     work = out / f"{experiment.name}.{_recipe(experiment, size)}.unfinished"
     with _clock(work / "clock.json") as spent:
-        bar = progress_bar(range(count), description=experiment.name, unit="seed", show=progress)
+        bar = progress_bar(each, description=experiment.name, unit="seed", show=progress)
         runs = (Run(seed, size, work / str(seed), progress, work / "common") for seed in bar)
         trials = [_trial(experiment, run) for run in runs]
 
@@ -48,11 +49,11 @@ def reproduce(
         hardware=machine.hardware(),
         seconds=round(spent["seconds"], 1),
         cpu_seconds=round(spent["cpu_seconds"], 1),
-        seeds=list(range(count)),
+        seeds=list(each),
         departures=experiment.departures_at(size),
         curves=experiment.curves(trials),
     )
-    for weights in work.glob("0/weights/*.safetensors"):
+    for weights in work.glob(f"{each[0]}/weights/*.safetensors"):
         write_atomically(out / "weights" / weights.name, weights.read_bytes())
     path = record.save(out)
     shutil.rmtree(work)
@@ -66,7 +67,7 @@ def _recipe(experiment: Experiment, size: Size) -> str:
 
 
 def _trial(experiment: Experiment, run: Run) -> Trial:
-    return run.once("trial", lambda: experiment.trial(run))
+    return run.once("trial", lambda: experiment.trial(run)) | {"seed": run.seed}
 
 
 @contextmanager

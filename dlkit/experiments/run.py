@@ -86,8 +86,8 @@ class Run:
         return state
 
     def ship(self, name: str, model: Any) -> None:
-        """Keep the first seed's `model`, as float16, in `weights/` beside the run's record."""
-        if self.folder and self.seed == 0:
+        """Store `model` as float16. The first seed's goes to `weights/`, beside the record."""
+        if self.folder:
             dlkit.save(model, self.folder / "weights" / f"{name}.safetensors", half=True)
 
 

@@ -24,25 +24,44 @@ def network(width: int = 1024, *, dropout: bool = True, seed: int = 0) -> nn.Seq
 
 def _trial(run: Run) -> Trial:
     digits, test = run.mnist()
-    model = network(run.choose(tiny=100, default=1024), seed=run.seed)
-    epochs = run.choose(tiny=20, default=100, paper=3334)  # which make a million updates
+    width = run.choose(tiny=100, default=1024)
     lr, momentum = run.choose(tiny=(0.1, 0.9), default=(0.15, 0.9), paper=(0.05, 0.95))
-    optimizer = nn.SGD(nn.schedules.linear(lr, 0, epochs=epochs), momentum=momentum, max_norm=1)
-    losses = train(
-        run, "network", model, digits, optimizer=optimizer, epochs=epochs, batch_size=200
-    )
-    return {"error": error(model(test.x), test.y), "curves": {"training loss": losses}}
+    arms = {  # 3,334 epochs make a million updates
+        "with dropout": (True, run.choose(tiny=20, default=100, paper=3334)),
+        "without dropout": (False, run.choose(tiny=20, default=30, paper=3334)),
+    }
+    found: Trial = {"curves": {}}
+    for name, (dropout, epochs) in arms.items():
+        model = network(width, dropout=dropout, seed=run.seed)
+        falling = nn.schedules.linear(lr, 0, epochs=epochs)
+        optimizer = nn.SGD(falling, momentum=momentum, max_norm=1)
+        found["curves"][f"training loss {name}"] = train(
+            run, name, model, digits, optimizer=optimizer, epochs=epochs, batch_size=200
+        )
+        found[name] = {
+            "test": error(model(test.x), test.y),
+            "train": error(model(digits.x), digits.y),
+        }
+    return found
 
 
 def _metrics(trials: list[Trial]) -> dict[str, Metric]:
-    label = "Dropout, rectifiers and max-norm: test error (%)"
-    return {label: summarise((trial["error"] for trial in trials), paper=1.06)}
+    rows = [
+        ("Dropout, rectifiers and max-norm: test error (%)", 1.06, "with dropout", "test"),
+        ("The same without dropout: test error (%)", None, "without dropout", "test"),
+        ("With dropout: training error (%)", None, "with dropout", "train"),
+        ("Without dropout: training error (%)", None, "without dropout", "train"),
+    ]
+    return {
+        label: summarise((t[arm][key] for t in trials), paper) for label, paper, arm, key in rows
+    }
 
 
 EXPERIMENT = Experiment(
     name="srivastava-2014",
     title="Dropout keeps a large network from overfitting",
-    seeds=1,
+    seeds=3,
+    first_seed=1,
     trial=_trial,
     metrics=_metrics,
     curves=curves_by_seed,
@@ -53,10 +72,15 @@ EXPERIMENT = Experiment(
         "We scale up the units that are kept, where the paper halves the weights after training. "
         "So we limit each unit's weights to a length of 1, which after a hidden layer equals the "
         "paper's 2, and in the first layer is tighter.",
-        "The test set was read twice. A first run, with a limit of 2 and 24,600 updates, gave "
-        "1.27%. The limit of 1 was then chosen with a smaller network, on held-out training "
-        "images.",
-        "The paper's other networks, with and without dropout, are not run here.",
+        "Two recipes were scored on the test set with seed 0, which is left out here. With a limit "
+        "of 2 and 24,600 updates it gave 1.27%. The limit of 1 was then chosen with a smaller "
+        "network, on held-out training images, and gave 1.08%.",
+        "The network without dropout is our own control, with the same rate and limit. Of six "
+        "settings tried with a smaller network, none did better by more than 3 of 10,000 held-out "
+        "training images. The paper's other networks are not run here.",
     ),
-    shortcuts=("We make 30,000 updates, not a million, with a momentum of 0.9, not 0.95.",),
+    shortcuts=(
+        "We make 30,000 updates, not a million, with a momentum of 0.9, not 0.95. The network "
+        "without dropout gets 9,000, in which the smaller one learned every training image.",
+    ),
 )

@@ -103,14 +103,28 @@ def test_common_work_is_done_once_for_all_the_seeds(tmp_path):
     assert made == [0] and record.curves == {"squares": [7] * 4}
 
 
-def test_the_first_seeds_weights_are_kept_beside_the_record(tmp_path):
+@pytest.mark.parametrize("first", [0, 2])
+def test_the_first_seeds_weights_are_kept_beside_the_record(first, tmp_path):
     def trial(run):
         run.ship("layer", nn.Linear(3, 2, seed=run.seed))
         return SQUARES.trial(run)
 
-    reproduce(replace(SQUARES, trial=trial), tmp_path)
+    reproduce(replace(SQUARES, trial=trial, first_seed=first), tmp_path)
     kept = dlkit.load(tmp_path / "weights" / "layer.safetensors").weight.data
-    np.testing.assert_allclose(kept, nn.Linear(3, 2, seed=0).weight.data, rtol=1e-3)
+    np.testing.assert_allclose(kept, nn.Linear(3, 2, seed=first).weight.data, rtol=1e-3)
+
+
+def test_seeds_that_chose_the_recipe_are_left_out_and_the_others_keep_their_numbers(tmp_path):
+    fresh = replace(
+        SQUARES,
+        first_seed=2,
+        trial=lambda run: {"square": run.seed**2, "curves": {"loss": [run.seed]}},
+        curves=experiment.curves_by_seed,
+    )
+    record, _ = reproduce(fresh, tmp_path, seeds=2)
+    assert record.seeds == [2, 3]
+    assert record.metrics["Sum"]["ours"] == 4 + 9
+    assert record.curves == {"loss, seed 2": [2], "loss, seed 3": [3]}
 
 
 @pytest.mark.slow
