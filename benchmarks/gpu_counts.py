@@ -13,6 +13,7 @@ from benchmarks.training.contenders import dlkit_model
 from benchmarks.training.workloads import LEARNING_RATE, MOMENTUM, WORKLOADS
 from dlkit import nn
 from dlkit.backend import to_device
+from dlkit.nn._fast.joined import Joined
 from tests import cupy_double
 from tests.cupy_kernels import Work, work
 
@@ -23,9 +24,9 @@ def count_step(row: str) -> Work:
     """The gradients and the update for a batch on the device. The backend must be the stand-in."""
     workload = replace(WORKLOADS[row], steps=1)
     model, loss = dlkit_model(workload.layers), nn.CrossEntropyLoss()
-    optimizer = nn.SGD(LEARNING_RATE, momentum=MOMENTUM)
+    optimizer = Joined(nn.SGD(LEARNING_RATE, momentum=MOMENTUM))  # as in `fit`
     x, y = map(to_device, workload.data())
-    for _ in range(2):  # the first step also makes the velocities
+    for _ in range(2):  # the first step also makes the velocities, and joins the parameters
         work.reset()
         optimizer.step(nn.value_and_grad(model, loss, x, y)[1])
     return replace(work)

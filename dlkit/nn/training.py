@@ -108,7 +108,7 @@ def fit(
         shuffle=shuffle, seed=seed, validation=validation, metrics=metrics, patience=patience,
         augment=augment, callbacks=callbacks, checkpoint=checkpoint, progress=progress,
     )  # fmt: skip
-    optimizer = run.tuned_optimizer()  # the same steps, but quicker for large matrices
+    tuned = run.tuned_optimizer(gradients)  # it takes the optimiser's steps, only faster
     with run:
         for _ in run:  # each epoch
             for x_batch, y_batch in run.training_batches():
@@ -117,7 +117,7 @@ def fit(
 
                 value, grads = gradients(model, run.loss, x_batch, y_batch, rng=run.rng)
                 with run.uninterrupted:  # Ctrl-C waits, so that no update is left half done
-                    optimizer.step(grads)
+                    tuned.step(grads)
 
                 run.epoch_loss.add(value, len(x_batch))
 

@@ -40,10 +40,15 @@ def batch_first(x: Array) -> Array:
 
 
 def laid_out_like(a: Array, other: Array) -> Array:
-    """`a` in the layout of `other`, copied if need be. Arrays that differ are slow to combine."""
-    if a.strides == other.strides or a.ndim < 3 or _fastest_axis(a) == _fastest_axis(other):
+    """`a` in the layout of `other`, copied if need be. NumPy is slow to combine two layouts.
+
+    CuPy puts every result in C order, so on a GPU the copy would gain nothing.
+    """
+    if not isinstance(a, np.ndarray) or a.strides == other.strides or a.ndim < 3:
         return a
-    copy = array_module(a).empty_like(other, dtype=a.dtype)
+    if _fastest_axis(a) == _fastest_axis(other):
+        return a
+    copy = np.empty_like(other, dtype=a.dtype)
     copy[...] = a
     return copy
 
@@ -83,7 +88,7 @@ def padded(a: Array, shape: tuple[int, ...], start: tuple[int, ...], fill: float
 
 
 def strided(a: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
-    """View the C-contiguous `a` through other strides, which may overlap."""
+    """View `a` through other strides, which may overlap. On a CPU, `a` must be C-contiguous."""
     if type(a) is np.ndarray:
         return np.ndarray(shape, a.dtype, a, 0, strides)  # checks its bounds, and is quicker
     return array_module(a).lib.stride_tricks.as_strided(a, shape, strides)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dlkit.backend import Array, array_module
+from dlkit.nn._fast import tiles
 from dlkit.nn._fast.layout import (
     Pair,
     batch_first,
@@ -38,21 +39,35 @@ class Winners(NamedTuple):
     rose_down: list[Array]  # the same for its rows
 
 
-def max_pool(x: Array, window: Window, find_winners: bool = True) -> tuple[Array, Winners]:
+class TileWinners(NamedTuple):
+    """The same, if it used `tiles.py`."""
+
+    input_shape: tuple[int, ...]
+    places: Array
+
+
+def max_pool(
+    x: Array, window: Window, find_winners: bool = True
+) -> tuple[Array, Winners | TileWinners]:
     """The largest value in each window of x (N, C, H, W), and where it was.
 
     Of equal values the first in reading order wins, as in PyTorch. That is why the width goes
     first: it finds each row's leftmost maximum, and the topmost of the largest of those wins.
     """
     (kh, kw), (sh, sw), padding = window
+    if not isinstance(x, np.ndarray) and (sh, sw) == (kh, kw) and padding == (0, 0):
+        y, places = tiles.forward(x, window.size, find_winners)
+        return y, TileWinners(x.shape, places)
     image = _pad(batch_last(x), padding, -np.inf)
     across, rose_across = _running_max(taps(image, WIDTH, kw, sw), find_winners)
     y, rose_down = _running_max(taps(across, HEIGHT, kh, sh), find_winners)
     return batch_first(y), Winners(image.shape, y, rose_across, rose_down)
 
 
-def max_pool_backward(dy: Array, window: Window, winners: Winners) -> Array:
+def max_pool_backward(dy: Array, window: Window, winners: Winners | TileWinners) -> Array:
     """Send each element of dy to the one input that won its window."""
+    if isinstance(winners, TileWinners):
+        return tiles.backward(dy, window.size, winners.places, winners.input_shape)
     (kh, kw), (sh, sw), padding = window
     (W, C, H, N), y, rose_across, rose_down = winners
     dy = laid_out_like(batch_last(dy), y)
@@ -99,10 +114,7 @@ def _to_last_rise(
     if size == step == 2 and shape[axis] % 2 == 0:  # each input is written exactly once
         first, second = taps(dx, axis, 2, 2)
         xp.multiply(dy, rose[0], out=second)
-        if xp is np:
-            np.subtract(dy, second, out=first)
-        else:  # CuPy would copy `second`, since it lies among the places of `first`
-            xp.multiply(dy, ~rose[0], out=first)
+        xp.subtract(dy, second, out=first)
         return dx
     dx[...] = 0
     first, *others = taps(dx, axis, size, step)

@@ -76,7 +76,7 @@ def lstm(x: Array, W: Array, U: Array, b: Array) -> tuple[Array, Cells]:
     xp = array_module(x)
     (N, T, _), H = x.shape, U.shape[1]
     x, matrix = same_type(x, xp.concatenate([U, W, b[:, None]], axis=1))
-    stack = _stack(x, H)
+    stack = _stack(x, H, _empty_steps((T + 1, H + x.shape[2] + 1, N), x))
     # With o moved to the front the three sigmoids lie together. σ(z) = ½ + ½ tanh(z / 2), so once
     # their weights are halved, one tanh serves all four gates.
     matrix = xp.roll(matrix, H, axis=0).reshape(4, H, -1)
@@ -112,7 +112,8 @@ def lstm_backward(dy: Array, cells: Cells, W: Array, U: Array, need_dx: bool) ->
     o, i, f, g = (gates[:T, k] for k in range(4))
 
     # First, for all steps at once: ∂h/∂z for the gate o, ∂c/∂z for i, f and g, and ∂h/∂c.
-    deltas = xp.empty((T, 4, H, N), h.dtype)
+    rows = _empty_steps((T, 4 * H, N), h)
+    deltas = rows.reshape(T, 4, H, N)
     xp.subtract(1, gates[:T, :3], out=deltas[:, :3])
     deltas[:, 0] *= h
     deltas[:, 1:3] *= terms
@@ -122,8 +123,7 @@ def lstm_backward(dy: Array, cells: Cells, W: Array, U: Array, need_dx: bool) ->
 
     dy = xp.ascontiguousarray(dy.transpose(1, 2, 0))
     back = xp.ascontiguousarray(xp.roll(U, H, axis=0).T, h.dtype)
-    dh, dc = xp.zeros_like(deltas[0, 0]), xp.zeros_like(deltas[0, 0])
-    rows = deltas.reshape(T, 4 * H, N)
+    dh, dc = xp.zeros((2, H, N), h.dtype)
     for t in reversed(range(T)):
         of_h, of_c = deltas[t, 0], deltas[t, 1:]
         dh += dy[t]
@@ -207,10 +207,19 @@ def _by_block(rows: Array, B: int) -> tuple[Array, Array, Array]:
     return cells, rows[:, -2 * B : -B, None], rows[:, -B:, None]
 
 
-def _stack(x: Array, H: int) -> Array:
+def _empty_steps(shape: tuple[int, int, int], like: Array) -> Array:
+    """(T, rows, N). On a GPU the rows lie last in memory, so `_sum_over_time` copies nothing."""
+    (T, rows, N), xp = shape, array_module(like)
+    if xp is np:
+        return np.empty(shape, like.dtype)
+    return xp.empty((T, N, rows), like.dtype).swapaxes(1, 2)
+
+
+def _stack(x: Array, H: int, stack: Array | None = None) -> Array:
     """(T + 1, H + d + 1, N): at each step, room for the state before it, its input, and ones."""
     N, T, d = x.shape
-    stack = array_module(x).empty((T + 1, H + d + 1, N), x.dtype)
+    if stack is None:
+        stack = array_module(x).empty((T + 1, H + d + 1, N), x.dtype)
     stack[0, :H] = 0
     stack[:T, H:-1] = x.transpose(1, 2, 0)
     stack[:, -1] = 1

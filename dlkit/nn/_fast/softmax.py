@@ -1,13 +1,15 @@
 """Softmax and cross-entropy in one pass."""
 
+import numpy as np
+
 from dlkit.backend import Array, array_module
 
 
 def softmax_cross_entropy(z: Array, labels: Array, axis: int) -> tuple[Array, Array]:
     """Σ −log softmax(z)[label] and its gradient, softmax(z) − one_hot(labels), along `axis`.
 
-    NumPy is slow to reduce short rows and to index with two arrays, so this finds each row's
-    largest score with `argmax`, and indexes the scores as one flat list.
+    NumPy is slow to reduce short rows and to index with two arrays, so on a CPU this finds each
+    row's largest score with `argmax`. It indexes the scores as one flat list.
     """
     xp = array_module(z)
     if z.ndim > 2:  # make a row of each set of scores
@@ -17,7 +19,8 @@ def softmax_cross_entropy(z: Array, labels: Array, axis: int) -> tuple[Array, Ar
     z = xp.ascontiguousarray(z)
     starts = xp.arange(0, z.size, z.shape[1])
     right = starts + labels
-    z = z - z.take(starts + z.argmax(axis=1))[:, None]  # now no exponent is positive
+    largest = z.take(starts + z.argmax(axis=1)) if xp is np else z.max(axis=1)
+    z = z - largest[:, None]  # now no exponent is positive
     p = xp.exp(z)
     totals = p.sum(axis=1)
     p /= totals[:, None]

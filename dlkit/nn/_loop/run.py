@@ -5,19 +5,27 @@ from math import ceil, inf, isfinite
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from dlkit.backend import Array, array_module
-from dlkit.nn._fast.descent import on_all_cores
+from dlkit.nn._fast.descent import LARGE, on_all_cores
+from dlkit.nn._fast.joined import Joined, can_join
 from dlkit.nn._fast.plan import fixed_layers
 from dlkit.nn._inputs import checked_examples, checked_validation
 from dlkit.nn._loop.checkpoint import Checkpoint
 from dlkit.nn._loop.epochs import EpochLoss, should_stop
 from dlkit.nn._loop.loop import EpochLoop
 from dlkit.nn._mistakes import UnsavedState, warn_of_idle_parameters, warn_of_last_activation
+from dlkit.nn._parts import all_layers, is_built_in
 from dlkit.nn.errors import require_counts
 from dlkit.nn.layer import Layer
 from dlkit.nn.losses import Loss
 from dlkit.nn.optimizers import SGD, Optimizer
 from dlkit.nn.parameter import Gradients
+
+WORTH_JOINING = (
+    20  # steps in an epoch; fewer do not repay joining the parameters and splitting them
+)
 
 
 class Run(EpochLoop):
@@ -65,12 +73,14 @@ class Run(EpochLoop):
         self.validation, self.patience = options["validation"], options["patience"]
         self.loss = loss.compute if isinstance(loss, Loss) and loss.is_standard else loss
         self.best: dict[str, Array] = {}
+        self._joined = Joined(optimizer)
         self.checkpoint = None if checkpoint is None else Checkpoint(checkpoint, self)
         if self.checkpoint:
             self._resume(self.checkpoint)
         self._unsaved = UnsavedState(model)
 
     def __exit__(self, *exception: Any) -> None:
+        self._joined.split()
         super().__exit__(*exception)
         if exception[0] is None:
             for name, values in self.best.items():
@@ -83,9 +93,13 @@ class Run(EpochLoop):
         shuffle = self.options["shuffle"] and self.steps != 1
         return self.batches(self.x, self.y, batch_size=self.options["batch_size"], shuffle=shuffle)
 
-    def tuned_optimizer(self) -> Optimizer:
-        """The optimiser, or a quicker twin of it."""
+    def tuned_optimizer(self, gradients: Any) -> Optimizer | Joined:
+        """The optimiser, or something quicker that takes the same steps."""
         weights = [p.data for p in self.parameters]
+        # On a CPU, SGD saves too few calls to repay copying the gradients into one array.
+        small = type(self.optimizer) is not SGD and sum(w.size for w in weights) < LARGE
+        if (self.xp is not np or small) and self._may_join(gradients):
+            return self._joined
         # BLAS's threads would get in the way of a convolution's shards.
         if type(self.optimizer) is SGD and all(w.ndim <= 2 for w in weights):
             return on_all_cores(self.optimizer, weights)
@@ -93,12 +107,23 @@ class Run(EpochLoop):
 
     def check_epoch(self, last_grads: Gradients) -> dict[str, float]:
         """Give the epoch's {"loss": ...}. Raise if it diverged, and warn of mistakes it shows."""
+        with self.uninterrupted:
+            self._joined.split()
         loss = self.epoch_loss.read()
         self.check_finite(loss)
         if not self.done:
             warn_of_idle_parameters(self.model, last_grads)
             self._unsaved.warn(self.x)
         return {"loss": loss}
+
+    def _may_join(self, gradients: Any) -> bool:
+        if not can_join(self.optimizer) or (self.steps or 0) < WORTH_JOINING:
+            return False
+        # A user's code might hold a parameter's own array, which is out of date while it is joined.
+        in_a_step = filter(None, (gradients, self.options["loss"], self.options["augment"]))
+        homes = [str(getattr(thing, "__module__", "")) for thing in in_a_step]
+        built_in = all(map(is_built_in, all_layers(self.model)))
+        return built_in and all(home.startswith("dlkit.nn.") for home in homes)
 
     def _resume(self, checkpoint: Checkpoint) -> None:
         was_stopped = checkpoint.load_or_create()
