@@ -77,6 +77,9 @@ def test_the_kernel_hears_strokes_and_points_and_labels_follow_the_theme(browser
     says(playground, "of 120 points")
     expect(playground.get_by_role("button", name="Restore")).to_be_disabled()
 
+    # A figure that is playing draws its labels again with every frame, whatever the theme does.
+    playground.get_by_role("button", name="Pause").click()
+    page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
     curves = playground.locator("canvas").last
     assert not curves.evaluate(LIGHT_INK)
     page.get_by_role("menuitem", name="Settings", exact=True).click()

@@ -68,6 +68,7 @@ class Stage {
 
     // A canvas keeps its size and its colours, so draw again when the page's change. In live.css a new
     // colour starts a transition, except in a cell that Jupyter has skipped because it is out of view.
+    // JupyterLab also hides the page while it changes theme, so being shown again starts an animation.
     let width = 0;
     const resized = new ResizeObserver(() => {
       if (width !== (width = this.panels.clientWidth)) requestAnimationFrame(() => this.draw());
@@ -76,6 +77,7 @@ class Stage {
     resized.observe(this.panels);
     seen.observe(this.panels);
     this.panels.ontransitionend = ({ propertyName }) => propertyName === "color" && this.draw();
+    this.panels.onanimationend = () => this.draw();
     document.fonts.ready.then(() => this.draw());
     this.close = () => {
       resized.disconnect();
