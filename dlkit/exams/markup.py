@@ -15,7 +15,8 @@ _STRANDED = re.compile(r'<span class="math [^"]*">(?:(?!</span>).)*</span>[,.;:?
 
 def renderer(mathematics: Callable[[str], str]) -> Callable[[str], str]:
     """A function from Markdown to HTML, given one from TeX to HTML."""
-    parser = MarkdownIt("commonmark", {"html": False}).disable("image")
+    parser = MarkdownIt("commonmark", {"html": False, "typographer": True})
+    parser.disable("image").enable("smartquotes")
     parser.use(dollarmath_plugin, allow_labels=False, renderer=lambda tex, _: mathematics(tex))
     return cache(lambda text: unbroken(parser.render(text)))
 

@@ -17,7 +17,6 @@ KINDS = {
     "output": ("div.cell", ".cell_output"),
     "table": ("table", None),
     "box": ("div.admonition", "ol, ul"),
-    "list": ("section", ":scope > ul"),
     "sentence": ("p:not(figcaption p)", None),
 }
 #: A figure that was measured or worked out, as against a small count.

@@ -2,6 +2,8 @@
 
 const PRINTING = new URLSearchParams(location.search).has("print-pdf");
 const LARGEST_FIGURE = 2.2;
+const NARROWEST_LIVE = 790; // pixels: room for the controls and two panels
+const CAPTION = 20; // pixels
 
 // On paper a live figure is its still picture. This runs before live.js wakes them.
 if (PRINTING) document.querySelectorAll("[data-live]").forEach((figure) => figure.removeAttribute("data-live"));
@@ -39,7 +41,16 @@ function arrange(body) {
   scaleIf(scaleIf(true) > scaleIf(false));
 }
 
+// The narrower a live figure is, the more it is magnified, until its controls fill the slide's height.
+function shapeLive(live) {
+  const room = live.closest("figure");
+  const controls = [...live.querySelectorAll(".live > :not(.live-panels)")];
+  const height = CAPTION + Math.max(...controls.map((part) => part.offsetTop + part.offsetHeight));
+  live.style.width = `${Math.max(NARROWEST_LIVE, (height * room.clientWidth) / room.clientHeight)}px`;
+}
+
 function fitAll() {
+  document.querySelectorAll(".live-awake").forEach(shapeLive);
   document.querySelectorAll(".body:has(figure + .words)").forEach(arrange);
   document.querySelectorAll(".words > .fitted").forEach(fitWords);
   document.querySelectorAll("figure > .fitted").forEach(fitFigure);
