@@ -21,6 +21,11 @@ def renderer(mathematics: Callable[[str], str]) -> Callable[[str], str]:
     return cache(lambda text: unbroken(parser.render(text)))
 
 
+def inline(paragraph: str) -> str:
+    """What is inside the one paragraph that a line of Markdown becomes."""
+    return paragraph.strip().removeprefix("<p>").removesuffix("</p>")
+
+
 def unbroken(html: str) -> str:
     """Tie each formula to the comma after it, which a browser might strand on the next line."""
     return _STRANDED.sub(r'<span class="unbroken">\g<0></span>', html)

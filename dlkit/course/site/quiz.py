@@ -12,7 +12,7 @@ from sphinx.application import Sphinx
 
 from dlkit.course.site.directives import BookDirective, html
 from dlkit.exams import sources
-from dlkit.exams.markup import renderer
+from dlkit.exams.markup import inline, renderer
 from dlkit.files import write_atomically
 
 VARIANTS = 30
@@ -63,16 +63,15 @@ _block = renderer(
 
 def questions(chapter: int) -> list[list[dict[str, Any]]]:
     """The variants of each of a chapter's questions, as HTML."""
-
-    def inline(text: str) -> str:
-        return _block(text).strip().removeprefix("<p>").removesuffix("</p>")
-
     return [
         [
             {
                 "ask": _block(variant.ask),
-                "choices": [[inline(c.text), c.right, inline(c.mistake)] for c in variant.choices],
-                "steps": [inline(step) for step in variant.steps],
+                "choices": [
+                    [inline(_block(c.text)), c.right, inline(_block(c.mistake))]
+                    for c in variant.choices
+                ],
+                "steps": [inline(_block(step)) for step in variant.steps],
             }
             for variant in {v.ask: v for v in question.variants(VARIANTS, "practice")}.values()
         ]

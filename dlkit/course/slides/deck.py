@@ -8,7 +8,7 @@ from bs4 import Tag
 
 from dlkit.course.slides.borrowing import Chapter
 from dlkit.errors import UserError
-from dlkit.exams.markup import with_tex
+from dlkit.exams.markup import inline, with_tex
 
 _NOTES = re.compile(r"^> (\d+) min\. (.+)", re.MULTILINE | re.DOTALL)
 _BORROWED = re.compile(r"^@(\w+) (.+)$", re.MULTILINE)
@@ -44,9 +44,8 @@ def _slide(title: str, text: str, chapter: Chapter) -> Slide:
     if not notes:
         raise UserError('It needs notes for the speaker, as in "> 2 min. What to say."')
     said, body = re.sub(r"\n> ?", "\n", notes[2]), text[: notes.start()]
-    heading = with_tex(title).strip().removeprefix("<p>").removesuffix("</p>")
     # The speaker's window cannot typeset, so notes are in words.
-    slide, answer = Slide(heading, int(notes[1]), with_tex(said)), ""
+    slide, answer = Slide(inline(with_tex(title)), int(notes[1]), with_tex(said)), ""
     for step in _PAUSE.split(body):
         first, *rest = _BORROWED.split(step)
         html = with_tex(first)

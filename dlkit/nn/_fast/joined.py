@@ -14,9 +14,11 @@ from dlkit.nn.optimizers import SGD, Adam, Optimizer
 from dlkit.nn.parameter import Gradients, Parameter
 
 
-def can_join(optimizer: Optimizer) -> bool:
-    """Whether its rule is the same for every number, whichever parameter that belongs to."""
-    return type(optimizer) in (SGD, Adam) and optimizer.decay_biases and not optimizer.max_norm
+def can_join(optimizer: Optimizer, parameters: list[Parameter]) -> bool:
+    """Whether the rule treats every number alike, and no two parameters share their memory."""
+    alike = type(optimizer) in (SGD, Adam) and optimizer.decay_biases and not optimizer.max_norm
+    owners = {id(p.data) for p in parameters if p.data.flags.owndata}
+    return alike and len(owners) == len(parameters)
 
 
 class Joined:

@@ -23,9 +23,7 @@ from dlkit.nn.losses import Loss
 from dlkit.nn.optimizers import SGD, Optimizer
 from dlkit.nn.parameter import Gradients
 
-WORTH_JOINING = (
-    20  # steps in an epoch; fewer do not repay joining the parameters and splitting them
-)
+WORTH_JOINING = 20  # steps in an epoch; fewer do not repay joining and splitting the parameters
 
 
 class Run(EpochLoop):
@@ -117,7 +115,7 @@ class Run(EpochLoop):
         return {"loss": loss}
 
     def _may_join(self, gradients: Any) -> bool:
-        if not can_join(self.optimizer) or (self.steps or 0) < WORTH_JOINING:
+        if (self.steps or 0) < WORTH_JOINING or not can_join(self.optimizer, self.parameters):
             return False
         # A user's code might hold a parameter's own array, which is out of date while it is joined.
         in_a_step = filter(None, (gradients, self.options["loss"], self.options["augment"]))

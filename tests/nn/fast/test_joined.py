@@ -57,6 +57,15 @@ def test_it_takes_the_same_steps_even_as_a_layer_is_unfrozen(backend, name):
     assert_same(*models)
 
 
+@pytest.mark.parametrize("view", [lambda w: w, lambda w: w.T], ids=["same", "transposed"])
+def test_parameters_that_share_memory_take_each_others_steps(backend, view):
+    models = [nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 3), seed=0) for _ in range(2)]
+    for model, train in zip(models, (fit, by_hand), strict=True):
+        model[2].weight.data = view(model[0].weight.data)
+        train(model, nn.Adam(0.05))
+    assert_same(*models)
+
+
 def test_an_array_that_the_user_holds_follows_the_training(backend):
     model = network()
     held, first, seen = model[0].weight.data, to_host(model[0].weight.data).copy(), []
