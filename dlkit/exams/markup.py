@@ -13,9 +13,9 @@ from dlkit.mathml import to_mathml
 _STRANDED = re.compile(r'<span class="math [^"]*">(?:(?!</span>).)*</span>[,.;:?]', re.DOTALL)
 
 
-def renderer(mathematics: Callable[[str], str]) -> Callable[[str], str]:
+def renderer(mathematics: Callable[[str], str], curly_quotes: bool = False) -> Callable[[str], str]:
     """A function from Markdown to HTML, given one from TeX to HTML."""
-    parser = MarkdownIt("commonmark", {"html": False, "typographer": True})
+    parser = MarkdownIt("commonmark", {"html": False, "typographer": curly_quotes})
     parser.disable("image").enable("smartquotes")
     parser.use(dollarmath_plugin, allow_labels=False, renderer=lambda tex, _: mathematics(tex))
     return cache(lambda text: unbroken(parser.render(text)))
@@ -31,7 +31,11 @@ def unbroken(html: str) -> str:
     return _STRANDED.sub(r'<span class="unbroken">\g<0></span>', html)
 
 
+def for_mathjax(tex: str) -> str:
+    return rf"\({escape(tex)}\)"
+
+
 #: For a page that has MathJax, as Moodle's have.
-with_tex = renderer(lambda tex: rf"\({escape(tex)}\)")
+with_tex = renderer(for_mathjax)
 #: For a page that stands alone.
 with_mathml = renderer(to_mathml)

@@ -46,7 +46,9 @@ class Question:
 
     def draw(self, random: Random) -> tuple[Problem, Variant]:
         """Draw until every number is tidy and no two choices are the same."""
+        why = ""
         for _ in range(ATTEMPTS):
+            problem = None
             try:
                 problem = self.logic(Draw(random))
                 choices = self._choices(problem)
@@ -54,10 +56,11 @@ class Question:
                 ask, *steps = (fill(text, problem.values) for text in (self.ask, *self.steps))
                 return problem, Variant(self.name, ask, tuple(choices), tuple(steps))
             except Redraw as reason:
-                last = str(reason)
+                if problem or not why:  # a draw that got past every need() says more
+                    why = str(reason)
             except Exception as error:
                 raise UserError(f"{self.name}: {type(error).__name__}: {error}") from error
-        raise UserError(f"{self.name}: none of {ATTEMPTS} draws was usable. In the last, {last}.")
+        raise UserError(f"{self.name}: none of {ATTEMPTS} draws was usable. In one, {why}.")
 
     def variants(self, count: int, seed: str) -> list[Variant]:
         """Variants that repeat only once fresh numbers are hard to find.

@@ -36,7 +36,7 @@ NAMES = (
     "ciresan-2011",
 )  # fmt: skip
 
-#: What one seed found, as numbers and lists that JSON can hold. `reproduce` adds its "seed".
+#: What one seed found, as numbers and lists that JSON can hold.
 Trial = dict[str, Any]
 
 
@@ -54,10 +54,13 @@ def summarise(values: Iterable[float], paper: float | None = None) -> Metric:
 
 
 def curves_by_seed(trials: list[Trial]) -> dict[str, list[float]]:
-    """Every curve in each trial's `"curves"`, a dict from a label to its values."""
+    """Every curve in each trial's `"curves"`, a dict from a label to its values.
+
+    If the seeds do not start at 0, each trial must also give its `"seed"`.
+    """
     return {
-        f"{label}, seed {trial['seed']}": [float(f"{value:.5g}") for value in values]
-        for trial in trials
+        f"{label}, seed {trial.get('seed', i)}": [float(f"{value:.5g}") for value in values]
+        for i, trial in enumerate(trials)
         for label, values in trial["curves"].items()
     }
 

@@ -67,7 +67,7 @@ def _recipe(experiment: Experiment, size: Size) -> str:
 
 
 def _trial(experiment: Experiment, run: Run) -> Trial:
-    return run.once("trial", lambda: experiment.trial(run)) | {"seed": run.seed}
+    return run.once("trial", lambda: experiment.trial(run))
 
 
 @contextmanager

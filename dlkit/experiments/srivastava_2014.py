@@ -30,7 +30,7 @@ def _trial(run: Run) -> Trial:
         "with dropout": (True, run.choose(tiny=20, default=100, paper=3334)),
         "without dropout": (False, run.choose(tiny=20, default=30, paper=3334)),
     }
-    found: Trial = {"curves": {}}
+    found: Trial = {"seed": run.seed, "curves": {}}
     for name, (dropout, epochs) in arms.items():
         model = network(width, dropout=dropout, seed=run.seed)
         falling = nn.schedules.linear(lr, 0, epochs=epochs)

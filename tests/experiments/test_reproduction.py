@@ -118,7 +118,7 @@ def test_seeds_that_chose_the_recipe_are_left_out_and_the_others_keep_their_numb
     fresh = replace(
         SQUARES,
         first_seed=2,
-        trial=lambda run: {"square": run.seed**2, "curves": {"loss": [run.seed]}},
+        trial=lambda run: {"seed": run.seed, "square": run.seed**2, "curves": {"loss": [run.seed]}},
         curves=experiment.curves_by_seed,
     )
     record, _ = reproduce(fresh, tmp_path, seeds=2)

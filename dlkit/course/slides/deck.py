@@ -8,8 +8,9 @@ from bs4 import Tag
 
 from dlkit.course.slides.borrowing import Chapter
 from dlkit.errors import UserError
-from dlkit.exams.markup import inline, with_tex
+from dlkit.exams.markup import for_mathjax, inline, renderer
 
+with_tex = renderer(for_mathjax, curly_quotes=True)  # as the chapters have
 _NOTES = re.compile(r"^> (\d+) min\. (.+)", re.MULTILINE | re.DOTALL)
 _BORROWED = re.compile(r"^@(\w+) (.+)$", re.MULTILINE)
 _PAUSE = re.compile(r"^\.\.\.$", re.MULTILINE)
