@@ -12,6 +12,7 @@ RESULTS = BOOK / "results"
 WEIGHTS = BOOK / "weights"
 EXERCISES = ROOT / "exercises"
 SOLUTIONS = ROOT / "solutions"
+TRANSLATIONS = ROOT / "translations"
 
 #: The printed book's name within a built site.
 PDF = "deep-learning-rebuilt.pdf"

@@ -1,6 +1,7 @@
 """What the API reference lists: dlkit's public names, with their signatures and docstrings."""
 
 import inspect
+import re
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
@@ -114,3 +115,17 @@ class _Name(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+def blocks(doc: str) -> list[tuple[str, list[str]]]:
+    """A docstring's blocks: each a "paragraph", a "list" of items, or code in "pycon" or "text"."""
+    found = []
+    for block in filter(None, re.split(r"\n\s*\n", doc.strip())):
+        if block.startswith((">>>", "  ")):
+            found.append(("pycon" if block.startswith(">>>") else "text", [block]))
+        elif block.startswith(("- ", "Args:\n")):
+            items = re.split(r"^(?:- |    (?=\S))", block, flags=re.MULTILINE)[1:]
+            found.append(("list", [" ".join(item.split()) for item in items]))
+        else:
+            found.append(("paragraph", [" ".join(block.split())]))
+    return found
