@@ -12,7 +12,6 @@ from dlkit.experiments.experiment import Experiment, Trial, curves_by_seed, summ
 from dlkit.experiments.hinton_2006_dbn import SIZES, greedy_options
 from dlkit.experiments.records import Metric
 from dlkit.experiments.run import Run
-from dlkit.experiments.verdicts import Headline
 from dlkit.models import DBN
 
 
@@ -74,11 +73,12 @@ def _trial(run: Run) -> Trial:
     stack = run.once("stack", lambda: pretrain(train, sizes, epochs=each, **options))
     starts = {
         "pre-trained": stack.classifier(10, seed=run.seed),
-        "random": random_start(sizes, seed=run.seed),
+        "random": random_start(sizes, seed=run.seed, spread=0.2),
     }
-    found: Trial = {"curves": {}}
+    found: Trial = {"seed": run.seed, "curves": {}}
     for name, model in starts.items():
-        loss = fine_tune(model, train, epochs=epochs, checkpoint=run.checkpoint(name), **options)
+        saved = run.checkpoint(name)
+        loss = fine_tune(model, train, epochs=epochs, lr=0.3, checkpoint=saved, **options)
         found["curves"][f"{name} training loss"] = loss
         found[name] = {"test": error(model, test), "train": error(model, train)}
     return found
@@ -100,20 +100,20 @@ def _metrics(trials: list[Trial]) -> dict[str, Metric]:
 EXPERIMENT = Experiment(
     name="hinton-2006-classifier",
     title="A deep classifier, pre-trained and from a random start",
-    seeds=1,
+    seeds=3,
+    first_seed=1,
     trial=_trial,
     metrics=_metrics,
     curves=curves_by_seed,
-    headline=Headline(test_reads=2),
     departures=(
         "The paper's 1.6% is the best that others had reported from a random start. Ours is the "
-        "same network as the pre-trained one, started from weights of deviation 0.1, "
-        "which was not tuned.",
-        "Both are fine-tuned by SGD with momentum, at the rate that suited the random start "
-        "best in a smaller net, validated on training digits. All rates fall with time.",
+        "same network as the pre-trained one, started from weights of deviation 0.2.",
+        "Both are fine-tuned by SGD with momentum, at a rate that falls from 0.3. The rates and "
+        "the deviation were chosen in 10-epoch runs, validated on 10,000 training digits. Each "
+        "was the largest of those tried.",
     ),
     shortcuts=(
-        "Fine-tuning takes 50 epochs, where the authors' code has 200. With 15 epochs for each "
-        "RBM and 20 of fine-tuning, the pre-trained net's test error was 1.38%.",
+        "Fine-tuning takes 50 epochs, where the authors' code has 200. Two earlier recipes, "
+        "on seed 0 and at a rate of 0.1, gave the pre-trained net test errors of 1.38% and 1.28%.",
     ),
 )
