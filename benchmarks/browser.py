@@ -19,8 +19,8 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.training.timing import alternate
 from benchmarks.training.workloads import LEARNING_RATE, MOMENTUM, WORKLOADS, Workload
 from dlkit.archives import zip_of
-from dlkit.course import serving
-from dlkit.course.site import runtime, vendor
+from dlkit.course import serving, vendor
+from dlkit.course.site import runtime
 from dlkit.grading.checks.assignment import course_assignments, load
 from dlkit.grading.notebooks.generate import worked_notebook
 from dlkit.grading.notebooks.recognise import cell_texts

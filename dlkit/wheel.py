@@ -19,7 +19,7 @@ _WHEEL = b"Wheel-Version: 1.0\nGenerator: dlkit\nRoot-Is-Purelib: true\nTag: py3
 def contents() -> dict[str, Path]:
     """Each file of the package and the course, by its name in a wheel."""
     homes = {"dlkit": resources.PACKAGE}
-    for part in ("book", "exercises", "solutions", "_config.yml", "_toc.yml"):
+    for part in ("book", "exercises", "solutions", "translations", "_config.yml", "_toc.yml"):
         homes[f"dlkit/_course/{part}"] = resources.ROOT / part
     files = {}
     for name, home in homes.items():

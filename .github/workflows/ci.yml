@@ -74,7 +74,7 @@ jobs:
         run: |
           make install
           .venv/bin/playwright install --with-deps chromium
-          .venv/bin/dlkit book --pdf
+          .venv/bin/dlkit book --pdf --lang zh
         env:
           DLKIT_SITE_URL: ${{ steps.pages.outputs.base_url }}
       - uses: actions/upload-pages-artifact@v4
@@ -85,6 +85,7 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
+          cp -r ../zh/notebooks zh
           gh auth setup-git
           git init --quiet --initial-branch "$BRANCH"
           git add .

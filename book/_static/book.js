@@ -2,7 +2,7 @@
 addEventListener("DOMContentLoaded", () => {
   for (const formula of document.querySelectorAll("span.math")) {
     const after = formula.nextSibling;
-    const marks = after?.nodeType === Node.TEXT_NODE && after.data.match(/^[,.;:?!)]+/);
+    const marks = after?.nodeType === Node.TEXT_NODE && after.data.match(/^[,.;:?!)，。；：？！、）]+/);
     if (!marks) continue;
     after.splitText(marks[0].length);
     const pair = document.createElement("span");
@@ -14,6 +14,14 @@ addEventListener("DOMContentLoaded", () => {
 
 // On a phone the contents are in a drawer, which would stay open over the section that was chosen.
 addEventListener("click", ({ target }) => target.closest("dialog a[href]")?.closest("dialog").close());
+
+// The other language's page has the same anchors, so its link goes to the section that is being read.
+addEventListener("click", ({ target }) => {
+  const link = target.closest(".btn-language-button");
+  if (!link) return;
+  const begun = [...document.querySelectorAll("article section section")].filter((each) => each.getBoundingClientRect().top < innerHeight / 3);
+  Object.assign(link, { target: "_self", search: location.search, hash: begun.at(-1)?.id ?? "" });
+});
 
 // An equation that is a little too wide shrinks to fit. A wider one scrolls, so the keyboard must
 // be able to reach it.

@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from dlkit.cli import assignments, book, check, cluster, doctor, exam, grade, replay, reproduce
+from dlkit.cli import (
+    assignments,
+    book,
+    check,
+    cluster,
+    doctor,
+    exam,
+    grade,
+    language,
+    replay,
+    reproduce,
+)
 from dlkit.errors import UserError
 
 app = typer.Typer(
@@ -15,7 +26,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (book, check, assignments, grade, exam, replay, reproduce, cluster, doctor):
+for module in (book, check, assignments, grade, exam, replay, reproduce, cluster, doctor, language):
     app.add_typer(module.app)
 
 

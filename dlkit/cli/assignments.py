@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from dlkit.cli.language import Lang
+from dlkit.languages import _
+
 app = typer.Typer()
 authoring = typer.Typer(
     help="Write an assignment of your own.",
@@ -28,6 +31,7 @@ def release(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a notebook that is there and differs.")
     ] = False,
+    lang: Lang = None,
 ) -> None:
     """Write an assignment's student notebook, or the worked one."""
     from dlkit.course import assignments
@@ -36,10 +40,11 @@ def release(
     paths = assignments.release(load(assignment), out, solved=solved, overwrite=overwrite)
     _report(paths)
     if solved:
-        typer.echo("This copy holds the solutions. Keep it back until the marks are final.")
-    elif len(paths) > 1:
-        files, rest = ("both files", "second") if len(paths) == 2 else ("all of these", "others")
-        typer.echo(f"Hand out {files}: the notebook reads the {rest} from its folder.")
+        typer.echo(_("This copy holds the solutions. Keep it back until the marks are final."))
+    elif len(paths) == 2:
+        typer.echo(_("Hand out both files: the notebook reads the second from its folder."))
+    elif len(paths) > 2:
+        typer.echo(_("Hand out all of these: the notebook reads the others from its folder."))
 
 
 @app.command(epilog="Example: dlkit export my-course --out my_library.py")
@@ -134,4 +139,4 @@ def build(
 
 def _report(paths: list[Path]) -> None:
     for path in paths:
-        typer.echo(f"Wrote {path}")
+        typer.echo(_("Wrote {path}").format(path=path))

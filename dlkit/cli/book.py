@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from dlkit import resources
+from dlkit import languages, resources
+from dlkit.cli.language import Lang
 from dlkit.errors import require
+from dlkit.languages import _
 
 app = typer.Typer()
 
@@ -27,19 +29,22 @@ def book(
         list[str] | None,
         typer.Option(metavar="FOLDER", help="Offer your own assignment too. Repeat it for each."),
     ] = None,
+    lang: Lang = None,
 ) -> None:
-    """Run the chapters and build the site."""
+    """Run the chapters and build the site. With --lang, it has that language too."""
     from dlkit.course.book import build
     from dlkit.course.serving import PORT, server
 
     out = out or Path("_build", "draft" if chapter else "html")  # a draft would break the site
-    print("Building the book. A chapter runs again only if its code or dlkit has changed.")
-    page = build(out, chapter=chapter, pdf=pdf, own=assignment or ())
-    print(f"The book is built. Open this in a browser:\n  {page.as_uri()}", flush=True)
+    print(_("Building the book. A chapter runs again only if its code or dlkit has changed."))
+    page = build(out, chapter=chapter, pdf=pdf, own=assignment or (), language=lang)
+    print(
+        _("The book is built. Open this in a browser:"), f"\n  {page.as_uri()}", sep="", flush=True
+    )
     if pdf:
         print(f"The printed book is {out / resources.PDF}")
     if not serve:
-        print('"Run live" and the exercises need a server: run `dlkit book --serve`.')
+        print(_('"Run live" and the exercises need a server: run `dlkit book --serve`.'))
     else:
         with server(out) as running, suppress(KeyboardInterrupt):
             address = f"http://127.0.0.1:{running.server_port}/{page.relative_to(out.resolve()).as_posix()}"
@@ -48,7 +53,7 @@ def book(
                     f"Port {PORT} is busy. Your browser keeps exercises by address, so those done "
                     "there will not show here. They are back when you next serve on that port."
                 )
-            print(f"Serving it at {address} until you press Ctrl+C.", flush=True)
+            print(_("Serving it at {} until you press Ctrl+C.").format(address), flush=True)
             running.serve_forever()
 
 
@@ -60,17 +65,22 @@ def start(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Print JupyterLab's address instead of opening it.")
     ] = False,
+    lang: Lang = None,
 ) -> None:
     """Copy the chapters and exercises into DIR and open JupyterLab. Never overwrites your work."""
     for module in ("jupyterlab", "anywidget", "pybtex"):
         require(module, extra="learn")
     from dlkit.course import workspace
 
+    own_language = workspace.language_of(folder)
+    if own_language and lang and lang != own_language:
+        print(_("This folder keeps its first language. For another, start a new folder."))
+    languages.choose(own_language)
     done = workspace.prepare(folder)
-    counts = f"{done.added} added, {done.kept} left as they were"
-    print(f"Your notebooks are in {folder.resolve()}: {counts}.")
+    counts = _(f"{done.added} added, {done.kept} left as they were")
+    print(_("Your notebooks are in {}: {}.").format(folder.resolve(), counts))
     for own, copy in done.offered.items():
-        print(f"{own} has changed since you were given it. The new copy is {copy}.")
-    print("Starting JupyterLab. Press Ctrl+C twice to stop it.", flush=True)
+        print(_("{} has changed since you were given it. The new copy is {}.").format(own, copy))
+    print(_("Starting JupyterLab. Press Ctrl+C twice to stop it."), flush=True)
     first = next(iter(done.offered.values()), workspace.WELCOME)
     workspace.open_lab(folder, browser=not no_browser, first=first)

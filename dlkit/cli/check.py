@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from dlkit.cli.language import Lang
+
 app = typer.Typer()
 
 
@@ -14,6 +16,7 @@ def check(
     hints: Annotated[
         int, typer.Option(min=0, help="How many hints to show for each unsolved exercise.")
     ] = 0,
+    lang: Lang = None,
 ) -> None:
     """Try your answers on the visible cases, as `check` does in the notebook.
 
@@ -24,7 +27,7 @@ def check(
     from dlkit.grading.learner.from_files import check_notebooks
 
     unchecked = False
-    for checked, report in check_notebooks(notebooks, hints=hints):
+    for checked, report in check_notebooks(notebooks, hints=hints, language=lang):
         unchecked |= not checked
         # A Windows pipe may have no ✓.
         stream = typer.get_text_stream("stdout", errors="replace")

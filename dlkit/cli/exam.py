@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from dlkit.cli.language import Lang
 from dlkit.errors import UserError, require
+from dlkit.languages import _
 
 app = typer.Typer()
 
@@ -31,6 +33,7 @@ def exam(
         int | None, typer.Option(min=1, help="Ask at most this many questions from each.")
     ] = None,
     title: Annotated[str | None, typer.Option(help="The heading of each paper.")] = None,
+    lang: Lang = None,
 ) -> None:
     """Write a different paper for each student, a key, and quizzes for Moodle and Canvas."""
     require("text2qti", extra="exams")
@@ -38,7 +41,7 @@ def exam(
 
     check_free(out)
     if not chapters[0].endswith(".json"):
-        title = "Exam" if title is None else title
+        title = _("Exam") if title is None else title
         drawn = set_exam(
             chapters, papers=papers or 1, title=title, seed=seed, per_chapter=per_chapter
         )
@@ -47,8 +50,13 @@ def exam(
     else:
         raise UserError(f"{chapters[0]} is written again as it was, so give only it and --out.")
     write(drawn, out)
-    typer.echo(f"Papers: {len(drawn.papers)}. Questions on each: {len(drawn.papers[0])}.")
-    typer.echo(f"Print {out / 'papers' / 'all.html'} one-sided, or the single papers beside it.")
-    typer.echo(f"Keep {out / 'private'} to yourself: it holds the key, the quizzes and the seed.")
+    typer.echo(_(f"Papers: {len(drawn.papers)}. Questions on each: {len(drawn.papers[0])}."))
+    printed, private = out / "papers" / "all.html", out / "private"
+    typer.echo(_("Print {} one-sided, or the single papers beside it.").format(printed))
+    typer.echo(
+        _("Keep {} to yourself: it holds the key, the quizzes and the seed.").format(private)
+    )
     if seed is not None:
-        typer.echo("Anyone who guesses your seed can make the key. Omit --seed for a secret one.")
+        typer.echo(
+            _("Anyone who guesses your seed can make the key. Omit --seed for a secret one.")
+        )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dlkit.cli.language import Lang
 from dlkit.errors import UserError
 
 if TYPE_CHECKING:
@@ -50,8 +51,12 @@ def grade(
     time_scale: Annotated[
         float | None, typer.Option(help="Multiply every time limit by this. It is remembered.")
     ] = None,
+    lang: Lang = None,
 ) -> None:
-    """Grade a notebook or a whole class, and write marks, feedback and a report."""
+    """Grade a notebook or a whole class, and write marks, feedback and a report.
+
+    --lang is the language of your own pages. Each student's feedback is in their notebook's.
+    """
     from dlkit.grading.classroom import run
 
     summary = run.grade(

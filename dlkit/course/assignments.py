@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from dlkit import resources
+from dlkit import languages, resources
 from dlkit.course import colab
 from dlkit.errors import UserError
 from dlkit.files import write_atomically
@@ -55,8 +55,8 @@ def release(
     if not assignment.is_public:
         _require_own_name(assignment.folder)
     notebook = out / f"{assignment.stem}{'-solved' if solved else ''}.ipynb"
-    made = worked_notebook(assignment) if solved else student_notebook(assignment)
-    text = colab.hosted(dumps(made))
+    make = worked_notebook if solved else student_notebook
+    text = colab.hosted(dumps(make(assignment, language=languages.current())))
     data = data_files.read(assignment.named_files("worked" if solved else "student"))
     files = {notebook: text.encode(), **{out / name: content for name, content in data.items()}}
     for path, content in files.items():

@@ -12,7 +12,7 @@ from typing import Any
 
 import pooch
 
-from dlkit import resources, wheel
+from dlkit import languages, resources, wheel
 from dlkit.course import colab, pages
 from dlkit.errors import UserError, require
 from dlkit.grading.checks.assignment import load
@@ -33,7 +33,12 @@ STAMP = ".built-from"
 
 
 def build(
-    out: Path, *, chapter: str | None = None, pdf: bool = False, own: Sequence[str] = ()
+    out: Path,
+    *,
+    chapter: str | None = None,
+    pdf: bool = False,
+    own: Sequence[str] = (),
+    language: str | None = None,
 ) -> Path:
     """Run the chapters, write the site to `out`, and return the page to open.
 
@@ -41,16 +46,22 @@ def build(
     built, as a draft: links to the others and the notebook downloads are left out. A site that is
     complete, and would be built from the same things again, is left as it is. With `pdf`, what
     is built is also printed as `resources.PDF` in the site, which links to it. `own` are the
-    folders of an instructor's assignments, to offer in the browser too.
+    folders of an instructor's assignments, to offer in the browser too. With `language`, that
+    translation is built beside the English, in a folder of its name.
     """
     require("jupyter_book", extra="book")
     for module in ("playwright", "pypdf") if pdf else ():
         require(module, extra="pdf")
-    taken = [name for name in TOP_LEVEL if (out / name).exists()]
-    if taken and not (out / ".buildinfo").exists():
-        raise UserError(f"Building would overwrite {out / taken[0]}. Choose another --out folder.")
+    homes = dict.fromkeys(TOP_LEVEL, out) | {code: out / code for code in languages.available()[1:]}
+    for name, home in homes.items():
+        if (out / name).exists() and not (home / ".buildinfo").exists():
+            raise UserError(f"Building would overwrite {out / name}. Choose another --out folder.")
     draft = pages.find_chapter(chapter) if chapter else None
-    page = out.resolve() / (f"book/{draft.stem}.html" if draft else "index.html")
+    # English comes first. Its build runs the chapters, and draws the figures for them all.
+    folders = {languages.ENGLISH: ""}
+    folders.setdefault(language or languages.ENGLISH, f"{language}")
+    first = f"book/{draft.stem}.html" if draft else "index.html"
+    page = out.resolve() / folders[language or languages.ENGLISH] / first
     if draft and own:
         raise UserError("A draft has no exercises. Give --assignment without --chapter.")
     added, files = [load(folder) for folder in own], {}
@@ -58,7 +69,7 @@ def build(
         from dlkit.course.site import lite, own_assignments
 
         files = own_assignments.handouts(added)
-    sources, stamp = "" if draft else f"{_sources(files)}{pdf}", out / STAMP
+    sources, stamp = "" if draft else f"{_sources(files)}{pdf}{folders}", out / STAMP
     if stamp.exists() and stamp.read_text(encoding="utf-8") == sources + _listing(out):
         return page
     if pdf:
@@ -74,30 +85,35 @@ def build(
         settings = {
             "external_toc_path": str(resources.ROOT / "_toc.yml"),
             "latex_individualpages": False,
-            "dlkit_pdf": pdf,
+            "dlkit_languages": list(folders),
             "nb_execution_cache_path": str(pooch.os_cache("dlkit") / "book"),
             "nb_execution_raise_on_error": False,  # the warning shows the cell, and fails the build
         }
-        failure = build_sphinx(
-            resources.ROOT,
-            site,
-            noconfig=True,
-            path_config=resources.ROOT / "_config.yml",
-            confoverrides=settings | (_draft_settings(draft, Path(scratch)) if draft else {}),
-            quiet=True,
-            warningiserror=True,
-            keep_going=True,
-        )
-        if failure:
-            raise UserError("The book did not build. The messages above say why.")
-        if added:
-            lite.add(site, added, files, own=True)
+        settings |= _draft_settings(draft, Path(scratch)) if draft else {}
+        for code, folder in folders.items():
+            with languages.using(code):
+                failure = build_sphinx(
+                    resources.ROOT,
+                    site / folder,
+                    doctreedir=Path(scratch, code, "doctrees"),
+                    noconfig=True,
+                    path_config=resources.ROOT / "_config.yml",
+                    confoverrides=settings | {"dlkit_pdf": pdf and not folder},
+                    quiet=True,
+                    warningiserror=True,
+                    keep_going=True,
+                )
+                if failure:
+                    raise UserError("The book did not build. The messages above say why.")
+                if added:
+                    lite.add(site / folder, added, files, own=True)
         if pdf:
             printed = {f"book/{draft.stem}": ""} if draft else printing.contents()
             printing.write(site, printed, site / resources.PDF)
         shutil.rmtree(out / "_figures", ignore_errors=True)  # named by content, so they pile up
-        if not draft:
-            shutil.rmtree(out / "lite", ignore_errors=True)  # or a withdrawn handout would stay
+        if not draft:  # or a withdrawn handout would stay, and so would an old translation
+            for name in "lite", *languages.available()[1:]:
+                shutil.rmtree(out / name, ignore_errors=True)
         shutil.copytree(site, out, dirs_exist_ok=True)
         # Without these, npm was missing or offline, and the next build should try it again.
         if (site / "lite").exists() and (site / "_static/vendor").exists():

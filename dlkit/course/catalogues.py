@@ -6,6 +6,8 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import yaml
+
 from dlkit import resources
 from dlkit.course import api
 from dlkit.exams.sources import BANK
@@ -31,14 +33,17 @@ def english() -> dict[str, list[Message]]:
     for file in sheets:
         found[f"exercises/{file.parent.name}"] = _prose(file, passages.page)
         checks = _read([file.with_name("checks.py")], literals.unmarked)
-        found[f"checks/{file.parent.name}"] = [*checks, *_read([file], _in_cells)]
+        # An exercise may be called `train`, and its name is code.
+        names = re.findall(r"(?m)^(?:def|class) (\w+)", file.read_text(encoding="utf-8"))
+        found[f"checks/{file.parent.name}"] = [m for m in checks if m.text not in names]
 
     def files(pattern: str, *folders: str) -> list[Path]:
         return [file for folder in folders for file in sorted((package / folder).rglob(pattern))]
 
     found["figures"] = [
         *_read(files("*.py", "figures", "viz"), literals.unmarked),
-        *_read(pages, _in_cells),
+        *_read([package / "data/signs.py"], literals.unmarked),
+        *_read([*pages, *sheets], _in_cells),
     ]
     found["experiments"] = _read(files("*.py", "experiments"), literals.unmarked)
     found["grading"] = [
@@ -49,6 +54,7 @@ def english() -> dict[str, list[Message]]:
         *_read(files("*.py", "course", "exams", "cli"), literals.marked),
         *_read(files("*.html", "course", "exams"), literals.in_template),
         *_read(files("*.js", "course", "viz"), literals.in_script),
+        *_read([root / "_config.yml", root / "_toc.yml"], _in_settings),
     ]
     found["api"] = map(Message, _docstrings())
     return {name: _distinct(messages) for name, messages in found.items()}
@@ -76,6 +82,12 @@ def _note(found: list[Message], passage: str) -> str:
 def _in_cells(page: str) -> Iterator[Message]:
     for code in _CODE_CELL.findall(page):
         yield from literals.unmarked(re.sub(r"(?s) *### BEGIN STARTER.*?### END STARTER", "", code))
+
+
+def _in_settings(text: str) -> Iterator[Message]:
+    """The values of a YAML file that begin as a sentence does."""
+    values = (event.value for event in yaml.parse(text) if isinstance(event, yaml.ScalarEvent))
+    return (Message(value) for value in values if re.match("(<p>)?[A-Z]", value))
 
 
 def _docstrings() -> Iterator[str]:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import yaml
 
-from dlkit import resources, wheel
+from dlkit import languages, resources, wheel
 from dlkit.course import pages
 from dlkit.errors import UserError
 from dlkit.grading.notebooks.generate import NO_WHEEL
@@ -44,7 +44,8 @@ def link(notebook: str) -> str | None:
     """The address that opens one of the site's notebooks in Colab, if GitHub has a copy of them.
 
     Colab opens a notebook from GitHub or Drive, and from no ordinary site. `DLKIT_NOTEBOOKS_URL`
-    is the GitHub folder that holds what the site has under `notebooks/`.
+    is the GitHub folder that holds what the site has under `notebooks/`, with a folder for each
+    translation.
     """
     folder = os.environ.get("DLKIT_NOTEBOOKS_URL", "").strip()
     if not folder or not site_address():
@@ -54,7 +55,12 @@ def link(notebook: str) -> str | None:
             "DLKIT_NOTEBOOKS_URL should look like https://github.com/OWNER/REPOSITORY/tree/BRANCH, "
             f"not {folder!r}."
         )
-    return f"{COLAB}/github/{match[1]}/blob/{match[2]}/{notebook}"
+    return f"{COLAB}/github/{match[1]}/blob/{match[2]}/{_folder()}{notebook}"
+
+
+def _folder() -> str:
+    """Where the current language's pages are in the site, and its notebooks on GitHub."""
+    return "" if languages.current() == languages.ENGLISH else f"{languages.current()}/"
 
 
 def hosted(text: str) -> str:
@@ -69,10 +75,10 @@ def hosted(text: str) -> str:
     def page(match: re.Match[str]) -> str:
         stem = "index" if match[2] == "start-here" else match[2]
         if stem in (folder.name for folder in pages.projects()):
-            return f"]({address}/book/projects.html#{stem})"
+            return f"]({address}/{_folder()}book/projects.html#{stem})"
         if not (resources.BOOK / f"{stem}.md").is_file():
             return match[0]
-        return f"]({address}/book/{stem}.html{'#exercises' if match[1] else ''})"
+        return f"]({address}/{_folder()}book/{stem}.html{'#exercises' if match[1] else ''})"
 
     notebook = json.loads(_LINK.sub(page, text))
     install = _INSTALL.format(f"{address}/python/{wheel.NAME}")

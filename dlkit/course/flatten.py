@@ -8,11 +8,13 @@ from pathlib import Path
 import jupytext
 from nbformat import NotebookNode, v4
 
+from dlkit import languages
 from dlkit.course import pages, scoreboard
 from dlkit.course.references import References
 from dlkit.experiments import records
 from dlkit.grading.checks.assignment import short_name
 from dlkit.grading.notebooks.generate import NEEDS_DLKIT
+from dlkit.languages import N_, _
 from dlkit.viz import prose
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -22,7 +24,7 @@ _FENCE = re.compile(
     r"(?P<options>(?::[\w-]+:.*\n)*)(?P<body>(?s:.*?))^(?P=fence) *$",
     re.MULTILINE,
 )
-_RUN_ALL = (
+_RUN_ALL = N_(
     "*Choose **Run ▸ Run All Cells** to draw the figures and to fill in the numbers marked […]. "
     "Click a folded cell to see its code.*"
 )
@@ -34,7 +36,7 @@ def flatten(page: Path, *, claims: bool = False) -> NotebookNode:
     `claims` keeps the hidden assertions. A learner's copy goes without them, so that trying
     another learning rate does not end in an AssertionError.
     """
-    source = jupytext.reads(page.read_text(encoding="utf-8"), fmt="md:myst").cells
+    source = jupytext.reads(pages.text(page), fmt="md:myst").cells
     references = References(page)
     cells: list[NotebookNode] = []
     for cell in source:
@@ -44,13 +46,21 @@ def flatten(page: Path, *, claims: bool = False) -> NotebookNode:
             for block in _blocks(cell.source, references):
                 _add_text(cells, block)
     if cited := references.bibliography():
-        _add_text(cells, f"## References\n\n{cited}")
+        _add_text(cells, f"## {_('References')}\n\n{cited}")
     if page in pages.chapters():
-        heading, _, rest = cells[0].source.partition("\n")
-        cells[0].source = f"# {int(page.name[:2])}. {heading[2:]}\n\n{_RUN_ALL}\n{rest}"
+        heading, rest = f"{cells[0].source}\n".split("\n", 1)
+        cells[0].source = f"# {int(page.name[:2])}. {heading[2:]}\n\n{_(_RUN_ALL)}\n{rest[:-1]}"
     if any(cell.cell_type == "code" for cell in cells):
-        cells.insert(1, _folded("Makes sure that dlkit is installed", NEEDS_DLKIT))
+        cells.insert(1, _folded(_("Makes sure that dlkit is installed"), _setup()))
     return notebook(cells)
+
+
+def _setup() -> str:
+    """The first cell. It tells the figures what language the notebook is in."""
+    if languages.current() == languages.ENGLISH:
+        return NEEDS_DLKIT
+    choice = f'from dlkit import languages\n\nlanguages.choose("{languages.current()}");'
+    return f"{NEEDS_DLKIT}\n\n{choice}"
 
 
 def notebook(cells: list[NotebookNode]) -> NotebookNode:
@@ -65,9 +75,9 @@ def _code_cells(cell: NotebookNode, claims: bool) -> list[NotebookNode]:
     if "remove-cell" in tags:
         asserts = [node for node in ast.parse(code).body if isinstance(node, ast.Assert)]
         code = code if claims else pages.without_statements(code, [*asserts])
-        return [_folded("Values for the text below", code)] if ast.parse(code).body else []
+        return [_folded(_("Values for the text below"), code)] if ast.parse(code).body else []
     if tags & {"remove-input", "hide-input"}:
-        return [_folded("The code for the output below", code)]
+        return [_folded(_("The code for the output below"), code)]
     return [v4.new_code_cell(code)]
 
 
@@ -80,7 +90,7 @@ def _add_text(cells: list[NotebookNode], text: str) -> None:
     """Text that quotes numbers is printed by a cell, so that they are the learner's own."""
     if prose.QUOTE.search(text):
         cell = _folded(
-            "Text with numbers from your run", f"from dlkit import viz\n\nviz.say({text!r})"
+            _("Text with numbers from your run"), f"from dlkit import viz\n\nviz.say({text!r})"
         )
         cell.outputs = [v4.new_output("display_data", {"text/markdown": prose.fill(text, {})})]
         cell.execution_count = 0  # nbval refuses output from a cell that has no count
@@ -119,21 +129,24 @@ def _directive(match: re.Match[str], references: References) -> str:
         case "source":
             names = f"{argument} {body}".split()
             file, code = pages.listing(names, docstrings=":docstring:" in match["options"])
-            return f"From `{file}`:\n\n```python\n{code}\n```"
+            return _(f"From `{file}`:") + f"\n\n```python\n{code}\n```"
         case "predict":
             question, answer = map(plain, pages.split_prediction(body))
-            return _box("Predict first", f"{question}\n\n{_details('Show the answer', answer)}")
+            hidden = _details(_("Show the answer"), answer)
+            return _box(_("Predict first"), f"{question}\n\n{hidden}")
         case "results":
             return records.markdown(argument)
         case "scoreboard":
             return references.resolve(scoreboard.markdown())
         case "exercises":
             stem = references.page.stem
-            exercises = (
+            exercises = _(
                 f"**[Open the exercises](../exercises/{stem}.ipynb).** For the worked copy, run "
                 f"`dlkit release {short_name(stem)} --solved --out worked` in a terminal."
             )
-            projects = [f"Then comes {_project(f)}." for f in pages.projects(references.page)]
+            projects = [
+                _("Then comes {}.").format(_project(f)) for f in pages.projects(references.page)
+            ]
             return "\n\n".join([exercises, *projects])
         case "projects":
             return "\n".join(f"- {_project(folder)}" for folder in pages.projects())
@@ -142,7 +155,8 @@ def _directive(match: re.Match[str], references: References) -> str:
         case "admonition":
             return _box(argument, plain(body))
         case "note" | "tip" | "warning":
-            return _box(name.title(), plain(f"{argument}\n{body}"))
+            titles = {"note": _("Note"), "tip": _("Tip"), "warning": _("Warning")}
+            return _box(titles[name], plain(f"{argument}\n{body}"))
     raise ValueError(f"{references.page.name}: {{{name}}} has no form in a plain notebook.")
 
 

@@ -5,11 +5,14 @@ import inspect
 import pkgutil
 import re
 import textwrap
+from functools import cache
 from pathlib import Path
 
-from dlkit import resources
+from dlkit import languages, resources
 from dlkit.errors import UserError
+from dlkit.grading import wording
 from dlkit.grading.checks.assignment import NOTEBOOK, chapter_of, course_assignments, is_project
+from dlkit.languages import passages
 
 
 def chapters() -> list[Path]:
@@ -42,13 +45,29 @@ def _number(page: Path) -> int | None:
     return int(number) if number.isdigit() else None
 
 
+def text(page: Path) -> str:
+    """A page's Markdown, in the current language."""
+    return _in_language(page.read_text(encoding="utf-8"), page.stem, languages.current())
+
+
+@cache
+def _in_language(english: str, stem: str, language: str) -> str:
+    if language == languages.ENGLISH:
+        return english
+    return passages.page(english, languages.passage(f"book/{stem}"))
+
+
 def project_title(folder: Path) -> str:
-    return title(folder / NOTEBOOK)
+    return wording.of(folder.name)(_first_heading((folder / NOTEBOOK).read_text(encoding="utf-8")))
 
 
 def title(page: Path) -> str:
     """The page's first heading."""
-    return re.findall(r"^# (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)[0]
+    return _first_heading(text(page))
+
+
+def _first_heading(markdown: str) -> str:
+    return re.findall(r"^# (.+)", markdown, re.MULTILINE)[0]
 
 
 def headings(markdown: str) -> dict[str, str]:
@@ -58,7 +77,11 @@ def headings(markdown: str) -> dict[str, str]:
     {'rosenblatts-rule': "Rosenblatt's rule"}
     """
     found = re.findall(r"^###? (.+)", markdown, re.MULTILINE)
-    return {re.sub(r"[^\w-]", "", text.lower().replace(" ", "-")): text for text in found}
+    return {slug(heading): heading for heading in found}
+
+
+def slug(heading: str) -> str:
+    return re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
 
 
 def split_prediction(body: str) -> tuple[str, str]:

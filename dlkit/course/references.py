@@ -10,8 +10,9 @@ from pybtex.database.input.bibtex import Parser
 from pybtex.richtext import Text
 from pybtex.style.formatting.plain import Style
 
-from dlkit import resources
+from dlkit import languages, resources
 from dlkit.course import pages
+from dlkit.languages import _
 
 #: The landing page's place is taken by the welcome notebook.
 WELCOME = "start-here.ipynb"
@@ -36,15 +37,17 @@ class References:
         for other in resources.BOOK.glob("*.md"):
             text = other.read_text(encoding="utf-8")
             chapter = other.name[:2].lstrip("0")
-            for pattern, form in ((_FIGURE, "Figure {}.{}"), (_EQUATION, "({}.{})")):
+            say = languages.passage(f"book/{other.stem}")
+            for pattern, form in ((_FIGURE, _("Figure {}.{}")), (_EQUATION, "({}.{})")):
                 for number, label in enumerate(pattern.findall(text), 1):
                     self._labels[label] = form.format(chapter, number)
             for label, heading in _SECTION.findall(text):
-                self._sections[label] = f"{_notebook(other.stem)}{_anchor(heading)}"
+                self._sections[label] = f"{_notebook(other.stem)}{_anchor(say(heading))}"
             for anchor, heading in pages.headings(text).items():
-                self._anchors[f"{other.stem}#{anchor}"] = _anchor(heading)
+                self._anchors[f"{other.stem}#{anchor}"] = _anchor(say(heading))
+        say = languages.passage(f"book/{page.stem}")
         for anchor, heading in pages.headings(page.read_text(encoding="utf-8")).items():
-            self._sections.setdefault(anchor, _anchor(heading))
+            self._sections.setdefault(anchor, _anchor(say(heading)))
 
     def label(self, name: str) -> str:
         """The site's name for a figure or an equation, such as "Figure 2.1" or "(2.1)"."""
@@ -83,7 +86,8 @@ class References:
             " ".join(p.prelast_names + p.last_names)
             for p in people.get("author") or people["editor"]
         ]
-        latex = " and ".join(names) if len(names) < 3 else f"{names[0]} et al."
+        a, b = (names * 2)[:2]
+        latex = {1: "{a}", 2: _("{a} and {b}")}.get(len(names), _("{a} et al.")).format(a=a, b=b)
         return Text.from_latex(latex).render(_PLAIN)
 
 
@@ -99,5 +103,5 @@ def _anchor(heading: str) -> str:
 
 def _notebook(stem: str) -> str:
     if stem == "references":
-        return "#References"
+        return _anchor(_("References"))
     return f"../{WELCOME}" if stem == "index" else f"{stem}.ipynb"

@@ -6,11 +6,14 @@ from html import escape
 from itertools import product
 from pathlib import Path
 
+from dlkit import languages
 from dlkit.course import pages, scoreboard_plots
 from dlkit.experiments import experiment, records
+from dlkit.experiments.records import say
 from dlkit.experiments.verdicts import Headline, Outcome, Verdict, margin
+from dlkit.languages import N_, _
 
-NOT_RUN = "not yet run"
+NOT_RUN = N_("not yet run")
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,15 @@ def markdown() -> str:
 
 def overview(every: list[Entry]) -> str:
     """The tally, a table of headlines, and a chart of those that can be compared."""
-    table = ["| Experiment | Paper | Ours |", "|:--|--:|--:|", *map(_row, every)]
+    table = [_("| Experiment | Paper | Ours |"), "|:--|--:|--:|", *map(_row, every)]
     parts = [_tally(every), "\n".join(table)]
     if gaps := [gap for entry in every if (gap := _gap(entry))]:
         parts += [
-            "The chart shows how far each of our figures lies from its paper's, as a share of the "
-            "paper's. The upright line is the paper, and right of it is worse. A bar is a 95% "
-            "interval over seeds, and a hollow dot is short of the paper.",
+            _(
+                "The chart shows how far each of our figures lies from its paper's, as a share of "
+                "the paper's. The upright line is the paper, and right of it is worse. A bar is a "
+                "95% interval over seeds, and a hollow dot is short of the paper."
+            ),
             scoreboard_plots.gaps(gaps),
         ]
     return "\n\n".join(parts)
@@ -69,13 +74,13 @@ def overview(every: list[Entry]) -> str:
 def details(entry: Entry) -> str:
     """All that is known of one experiment."""
     about, record = entry.experiment, entry.record
-    opening = f"{_badge(entry)} {about.title}."
+    opening = f"{_badge(entry)} {say(about.title + '.')}"
     if entry.chapter:
         link = f"{entry.chapter.name}#{entry.anchor}".rstrip("#")
-        opening += f" See [chapter {int(entry.chapter.name[:2])}]({link})."
+        opening += " " + _("See [chapter {}]({}).").format(int(entry.chapter.name[:2]), link)
     if record is None:
         return f"{opening}\n\n{records.markdown(about.name)}"
-    opening += f" <small>{_seeds(record)}, at commit {record.commit}</small>"
+    opening += f" <small>{_('{}, at commit {}').format(_seeds(record), record.commit)}</small>"
     parts = opening, records.markdown(about.name), scoreboard_plots.learning_curves(record)
     return "\n\n".join(filter(None, parts))
 
@@ -83,26 +88,29 @@ def details(entry: Entry) -> str:
 def _tally(every: list[Entry]) -> str:
     verdicts = Counter(entry.verdict for entry in every)
     counts = ", ".join(f"{v}: {verdicts[v]}" for v in (*Verdict, NOT_RUN) if verdicts[v])
-    sentences = [f"**{len(every)} experiments. {counts.capitalize()}.**"]
+    sentences = [f"**{_(f'{len(every)} experiments.')} {_worded(counts.capitalize() + '.')}**"]
     runs = [(entry.experiment.headline, entry.record) for entry in every if entry.record]
     if matches := [h for h, record in runs if h.verdict(record) == Verdict.MATCHES]:
         plain = sum(not (h.other_data or h.later_methods or h.test_reads > 1) for h in matches)
-        sentences.append(
-            f"Of the matches, {plain} used the paper's data and methods and read the test set once."
+        about = _(
+            "Of the matches, {} used the paper's data and methods and read the test set once."
         )
+        sentences.append(about.format(plain))
     if outcomes := Counter(h.outcome(record) for h, record in runs if h.rivals):
-        score = ", ".join(f"{outcome} {outcomes[outcome]}" for outcome in Outcome)
-        sentences.append(f"On tasks of our own, against rivals, the paper's method {score}.")
+        about = _(
+            "On tasks of our own, against rivals, the paper's method wins {}, draws {}, loses {}."
+        )
+        sentences.append(about.format(*(outcomes[outcome] for outcome in Outcome)))
     return " ".join(sentences)
 
 
 def _row(entry: Entry) -> str:
     about, record = entry.experiment, entry.record
-    link = f'<a href="#{about.name}">{escape(about.title)}</a> {_badge(entry)}'
+    link = f'<a href="#{about.name}">{escape(say(about.title))}</a> {_badge(entry)}'
     if record is None:
         return f"| {link} <small>{about.name}</small> | | |"
     label, metric = about.headline.of(record)
-    notes = f"<small>{about.name} · {escape(label)} · {_seeds(record)}</small>"
+    notes = f"<small>{about.name} · {escape(say(label))} · {_seeds(record)}</small>"
     notes += "".join(
         f'<small class="caveat">{escape(note)}</small>' for note in _notes(about.headline, record)
     )
@@ -115,14 +123,14 @@ def _notes(headline: Headline, record: records.Record) -> list[str]:
     notes = []
     if headline.rivals:
         label, rival = headline.best_rival(record)
-        figure = f"{label}: {rival['ours']:.3g}"
-        notes.append(f"It {headline.outcome(record)} against the best rival. {figure}.")
+        about = _("It {} against the best rival. {}: {:.3g}.")
+        notes.append(about.format(say(headline.outcome(record)), say(label), rival["ours"]))
     if headline.other_data:
-        notes.append(f"Other data: {headline.other_data}.")
+        notes.append(_("Other data: {}.").format(say(headline.other_data)))
     if headline.later_methods:
-        notes.append(f"Not in the paper: {headline.later_methods}.")
+        notes.append(_("Not in the paper: {}.").format(say(headline.later_methods)))
     if headline.test_reads > 1:
-        notes.append(f"The last of {headline.test_reads} recipes scored on the test set.")
+        notes.append(_(f"The last of {headline.test_reads} recipes scored on the test set."))
     return notes
 
 
@@ -130,12 +138,12 @@ def _gap(entry: Entry) -> scoreboard_plots.Gap | None:
     if entry.record is None:
         return None
     headline = entry.experiment.headline
-    _, metric = headline.of(entry.record)
+    metric = headline.of(entry.record)[1]
     if metric["paper"] is None:
         return None
     percent = abs(metric["paper"]) / 100
     return scoreboard_plots.Gap(
-        entry.experiment.title,
+        say(entry.experiment.title),
         behind=headline.behind(metric["ours"], metric["paper"]) / percent,
         margin=margin(entry.record, metric) / percent,
         short=entry.verdict == Verdict.SHORT,
@@ -143,8 +151,12 @@ def _gap(entry: Entry) -> scoreboard_plots.Gap | None:
 
 
 def _badge(entry: Entry) -> str:
-    return f'<b class="verdict {entry.verdict.split()[0]}">{entry.verdict}</b>'
+    return f'<b class="verdict {entry.verdict.split()[0]}">{_worded(entry.verdict)}</b>'
 
 
 def _seeds(record: records.Record) -> str:
-    return f"{len(record.seeds)} seed{'s' * (len(record.seeds) != 1)}"
+    return _("1 seed") if len(record.seeds) == 1 else _(f"{len(record.seeds)} seeds")
+
+
+def _worded(verdicts: str) -> str:
+    return languages.translate(verdicts, "experiments", "interface")

@@ -7,6 +7,7 @@ from html import escape
 import numpy as np
 
 from dlkit.experiments import records
+from dlkit.languages import _
 
 #: A record may also keep counts and histograms. These are the curves that follow training.
 _LEARNING = re.compile(r"(.*(?:loss|error|entropy|accuracy|likelihood).*), seed \d+", re.IGNORECASE)
@@ -32,7 +33,8 @@ def gaps(rows: list[Gap]) -> str:
 
     lines = ""
     for row in sorted(rows, key=lambda row: row.behind):
-        words = f"{abs(row.behind):.0f}% {'worse' if row.behind > 0 else 'better'}"
+        share = f"{abs(row.behind):.0f}%"
+        words = _(f"{share} worse") if row.behind > 0 else _(f"{share} better")
         lines += (
             f'<div class="{"short" if row.short else "matches"}"><span>{escape(row.label)}</span> '
             f'<svg width="200" height="24" stroke="currentColor" aria-hidden="true">'
@@ -40,7 +42,7 @@ def gaps(rows: list[Gap]) -> str:
             f'<line x1="{place(row.behind - row.margin)}" x2="{place(row.behind + row.margin)}" '
             f'y1="50%" y2="50%" stroke-width="2"/><circle cx="{place(row.behind)}" cy="50%" r="4" '
             f'fill="{"none" if row.short else "currentColor"}" stroke-width="1.5"/></svg> '
-            f"<i>{words if round(row.behind) else 'level'}</i></div>"
+            f"<i>{words if round(row.behind) else _('level')}</i></div>"
         )
     return f'<div class="gaps">{lines}</div>'
 
@@ -74,10 +76,13 @@ def _plot(name: str, curves: list[np.ndarray]) -> str:
         points = " ".join(f"{a:.0f},{b:.1f}" for a, b in zip(x, y, strict=True))
         lines += f'<polyline points="{points}"/>'
     first, last = (np.median([curve[end] for curve in curves]) for end in (0, -1))
+    label = _(f"A curve that goes from {first:.3g} to {last:.3g}")
+    scaling = _(f"{longest} readings, log scale") if logarithmic else _(f"{longest} readings")
     return (
-        f"<div><strong>{escape(name)}</strong><span><i>{high:.3g}</i> <i>{low:.3g}</i></span>"
+        f"<div><strong>{escape(records.say(name))}</strong>"
+        f"<span><i>{high:.3g}</i> <i>{low:.3g}</i></span>"
         f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" width="{_WIDTH}" height="{_HEIGHT}" fill="none" '
         f'stroke="currentColor" preserveAspectRatio="none" role="img" '
-        f'aria-label="A curve that goes from {first:.3g} to {last:.3g}">{lines}</svg>'
-        f"<small>{longest} readings{', log scale' * bool(logarithmic)}</small></div>"
+        f'aria-label="{label}">{lines}</svg>'
+        f"<small>{scaling}</small></div>"
     )

@@ -1,4 +1,4 @@
-"""Keeping a translation in step with the English: what has fallen behind, and marking it pending."""
+"""Keeping a translation in step with the English: finding what has changed, and marking it."""
 
 import re
 from collections import Counter
@@ -10,21 +10,25 @@ from string import Formatter
 import polib
 from markdown_it import MarkdownIt
 
-from dlkit import resources
+from dlkit import languages, resources
+from dlkit.course import pages
+from dlkit.course.catalogues import GUIDES
 from dlkit.files import write_atomically
+from dlkit.languages import catalogue, passages
+from dlkit.languages.catalogue import TEMPLATE
 from dlkit.languages.literals import Message
 from dlkit.languages.passages import MARKUP
 
-TEMPLATE = "python-brace-format"
+REMEDY = "Run `dlkit translations --update` to mark changed passages as pending."
 English = Mapping[str, list[Message]]
 
 
-def file_of(language: str, catalogue: str) -> Path:
-    return resources.TRANSLATIONS / language / f"{catalogue}.po"
+def file_of(language: str, name: str) -> Path:
+    return resources.TRANSLATIONS / language / f"{name}.po"
 
 
-def read(language: str, catalogue: str) -> polib.POFile:
-    file = file_of(language, catalogue)
+def read(language: str, name: str) -> polib.POFile:
+    file = file_of(language, name)
     return polib.pofile(file.read_text(encoding="utf-8") if file.exists() else "", wrapwidth=0)
 
 
@@ -62,6 +66,29 @@ def update(language: str, english: English) -> None:
             entry.flags = ["fuzzy"] * entry.fuzzy + [TEMPLATE] * message.is_template
             new.append(entry)
         write_atomically(file_of(language, name), str(new))
+    catalogue.read.cache_clear()
+
+
+def guides(language: str) -> dict[Path, str]:
+    """The README and the guides in this language, as `NAME.zh.md` beside the English."""
+    made = {}
+    for guide in GUIDES:
+        file = resources.ROOT / guide
+        say = catalogue.read(language, guide.removesuffix(".md")).phrases
+        text = passages.page(
+            file.read_text(encoding="utf-8"),
+            lambda english, say=say: say.get(english, english),  # type: ignore[misc]
+            lambda english, ours: f'<a id="{pages.slug(english)}"></a>{ours}',
+        )
+        for other in GUIDES:  # they link to one another's translations
+            text = re.sub(rf"(\]\([\w./]*{Path(other).stem})\.md", rf"\1.{language}.md", text)
+        text = text.replace(
+            f"[{languages.settings(language)['name']}]({file.stem}.{language}.md)",
+            f"[English]({file.name})",
+        )
+        notice = f"<!-- Made from {file.name} by `dlkit translations --update`. -->\n"
+        made[file.with_suffix(f".{language}.md")] = notice + text
+    return made
 
 
 def fault(english: Message, ours: str) -> str:
@@ -85,7 +112,8 @@ def fault(english: Message, ours: str) -> str:
 
 
 def _fields(template: str) -> set[str]:
-    return {name for _, name, _, _ in Formatter().parse(template) if name is not None}
+    names = [name for _, name, _, _ in Formatter().parse(template) if name is not None]
+    return {name or str(place) for place, name in enumerate(names)}
 
 
 def _carried(text: str) -> set[str]:

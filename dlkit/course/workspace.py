@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -12,17 +13,21 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode, v4
 
-from dlkit import resources
+from dlkit import languages, resources
 from dlkit.course import pages
 from dlkit.course.flatten import flatten, notebook
 from dlkit.course.references import WELCOME
 from dlkit.files import write_atomically
+from dlkit.grading.checks.assignment import load
+from dlkit.grading.notebooks import recognise
+from dlkit.grading.notebooks.generate import dumps, student_notebook
 from dlkit.grading.notebooks.recognise import cell_texts, is_worked_copy
+from dlkit.languages import N_, _
 
 #: Pages that only the site has. A notebook lists its own references.
 SITE_ONLY = ("index", "references", "api", "plan")
 
-_WELCOME = """\
+_WELCOME = N_("""\
 # Deep Learning, Rebuilt
 
 Welcome. This folder is your own copy of the course, so change anything you like. Read a chapter,
@@ -49,10 +54,10 @@ At the end comes [the capstone project](chapters/capstone.ipynb). The
   copy of one, rename yours first. If an assignment has changed, its new copy appears beside yours,
   with `-new` in its name.
 - If something does not work, run `dlkit doctor` in a terminal.
-"""
-_NEW_COPY = """\
+""")
+_NEW_COPY = N_("""\
 **This is a new copy.** The notebook has changed since you were given [{0}]({0}), which is as you \
-left it. Carry on in either, and copy across any answers that you want to keep."""
+left it. Carry on in either, and copy across any answers that you want to keep.""")
 
 
 @dataclass
@@ -85,7 +90,7 @@ def prepare(folder: Path) -> Prepared:
     """
     followed = {WELCOME: nbformat.writes(_welcome()) + "\n"}
     for file in sorted(resources.EXERCISES.glob("*.ipynb")):
-        followed[f"exercises/{file.name}"] = file.read_text(encoding="utf-8")
+        followed[f"exercises/{file.name}"] = _exercises(file)
     sources = _pages()
     wanted = [*followed, *sources]
     missing = [name for name in wanted if not os.path.lexists(folder / name)]
@@ -99,6 +104,20 @@ def prepare(folder: Path) -> Prepared:
     return Prepared(len(missing), len(wanted) - len(missing), offered)
 
 
+def language_of(folder: Path) -> str | None:
+    """The language that a learner's folder was started in, if it has been."""
+    with suppress(OSError, ValueError, AttributeError):
+        return recognise.language_of(json.loads((folder / WELCOME).read_bytes()))
+    return None
+
+
+def _exercises(english: Path) -> str:
+    """The English notebooks are kept ready, which saves loading every assignment."""
+    if languages.current() == languages.ENGLISH:
+        return english.read_text(encoding="utf-8")
+    return dumps(student_notebook(load(english.stem), language=languages.current()))
+
+
 def _offer(own: Path, latest: dict[str, Any]) -> Path | None:
     """Write `latest` beside `own`, unless the learner has it under that name or a longer one."""
     copies = own.parent.glob(f"{own.stem}*.ipynb")
@@ -106,7 +125,7 @@ def _offer(own: Path, latest: dict[str, Any]) -> Path | None:
         return None
     names = (own.with_stem(f"{own.stem}-new{f'-{n}' if n > 1 else ''}") for n in count(1))
     copy = next(name for name in names if not os.path.lexists(name))
-    note = v4.new_markdown_cell(_NEW_COPY.format(own.name), id="new-copy")
+    note = v4.new_markdown_cell(_(_NEW_COPY).format(own.name), id="new-copy")
     write_atomically(copy, json.dumps(latest | {"cells": [note, *latest["cells"]]}, indent=1))
     return copy
 
@@ -153,18 +172,20 @@ def open_lab(folder: Path, *, browser: bool, first: str = WELCOME) -> None:
 def _welcome() -> NotebookNode:
     rows = "\n".join(
         f"| {int(page.name[:2])} | [{pages.title(page)}](chapters/{page.stem}.ipynb) "
-        f"| {', then '.join(_practice(page))} |"
+        f"| {_(', then ').join(_practice(page))} |"
         for page in pages.chapters()
     )
-    text = _WELCOME.format(rows=rows)
+    text = _(_WELCOME).format(rows=rows)
     welcome = notebook([v4.new_markdown_cell(text)])
     welcome.metadata["dlkit"] = {"edition": hashlib.sha256(text.encode()).hexdigest()[:12]}
+    if languages.current() != languages.ENGLISH:
+        welcome.metadata["dlkit"]["language"] = languages.current()
     return welcome
 
 
 def _practice(chapter: Path) -> list[str]:
     """Links to a chapter's exercises, and to any project that follows it."""
-    names = {chapter.stem: "Exercises"}
+    names = {chapter.stem: _("Exercises")}
     names |= {
         folder.name: f"**{pages.project_title(folder)}**" for folder in pages.projects(chapter)
     }

@@ -12,15 +12,16 @@ from random import Random
 from typing import Any
 from unicodedata import category
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from dlkit import __version__
+from dlkit import __version__, languages
 from dlkit.errors import UserError
 from dlkit.exams import markup, quizzes, sources
 from dlkit.exams.question import LETTERS, Choice, Question, Variant
 from dlkit.files import write_atomically
 from dlkit.formats import check_version
+from dlkit.languages.templates import environment
 
 FORMAT = 1
 MARKS = 2  # for each question: one for the choice and one for the working
@@ -33,6 +34,7 @@ class Exam:
     sources: list[str]
     per_chapter: int | None
     papers: list[list[Variant]]
+    language: str = languages.ENGLISH
 
 
 def set_exam(
@@ -60,7 +62,7 @@ def set_exam(
     rows = [random.sample(row, len(row)) for row in zip(*columns, strict=True)]
     if len({frozenset(variant.ask for variant in row) for row in rows}) < papers:
         raise UserError(f"Too few questions to make {papers} different papers. Add some.")
-    return Exam(title, seed, list(names), per_chapter, rows)
+    return Exam(title, seed, list(names), per_chapter, rows, languages.current())
 
 
 def _choose(offered: list[Question], name: str, most: int | None, random: Random) -> list[Question]:
@@ -81,9 +83,9 @@ def read(path: Path) -> Exam:
         papers = [[_variant(**each) for each in paper] for paper in record["papers"]]
         if not papers or not all(papers):
             raise ValueError("it has no questions")
-        return Exam(
-            str(record["title"]), record["seed"], record["sources"], record["per_chapter"], papers
-        )
+        language = languages.named(str(record.get("language", languages.ENGLISH)))
+        drawn = record["seed"], record["sources"], record["per_chapter"]
+        return Exam(str(record["title"]), *drawn, papers, language)
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{path} is damaged, or is not an exam's private/exam.json.") from error
 
@@ -108,7 +110,7 @@ def write(exam: Exam, out: Path) -> None:
     check_free(out)
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
+    with tempfile.TemporaryDirectory(dir=out.parent) as scratch, languages.using(exam.language):
         draft = Path(scratch, "exam")
         (draft / "private").mkdir(mode=0o700, parents=True)
         for name, content in _files(exam).items():
@@ -119,9 +121,7 @@ def write(exam: Exam, out: Path) -> None:
 
 
 def _files(exam: Exam) -> dict[str, str | bytes]:
-    templates = Environment(
-        loader=PackageLoader("dlkit.exams"), autoescape=True, undefined=StrictUndefined
-    )
+    templates = environment(loader=PackageLoader("dlkit.exams"), undefined=StrictUndefined)
     templates.filters["prose"] = lambda text: Markup(markup.with_mathml(text))
     templates.globals.update(title=exam.title, letters=LETTERS, marks=MARKS)
     page = templates.get_template("papers.html")

@@ -10,7 +10,9 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from dlkit.mathml import to_mathml
 
-_STRANDED = re.compile(r'<span class="math [^"]*">(?:(?!</span>).)*</span>[,.;:?]', re.DOTALL)
+_STRANDED = re.compile(
+    r'<span class="math [^"]*">(?:(?!</span>).)*</span>[,.;:?，。；：？、]', re.DOTALL
+)
 
 
 def renderer(mathematics: Callable[[str], str], curly_quotes: bool = False) -> Callable[[str], str]:

@@ -128,4 +128,4 @@ def fill(text: str, values: dict[str, Any]) -> str:
         squared = text.startswith("^", match.end())
         return f"({shown})" if shown.startswith("-") and (after_operator or squared) else shown
 
-    return re.sub(r"@(@|[A-Za-z]\w*)", replace, text)
+    return re.sub(r"@(@|[A-Za-z]\w*)", replace, text, flags=re.ASCII)

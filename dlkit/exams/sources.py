@@ -4,8 +4,10 @@ import re
 import runpy
 from pathlib import Path
 
+from dlkit import languages
 from dlkit.errors import UserError
 from dlkit.exams.question import Question
+from dlkit.languages import passages
 
 BANK = Path(__file__).with_name("bank")
 
@@ -48,6 +50,8 @@ def load(path: Path) -> list[Question]:
         text = prose.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{prose} is not UTF-8. Save it again with that encoding.") from None
+    if path.is_relative_to(BANK):
+        text = passages.questions(text, languages.passage(f"questions/{path.stem}"))
     try:
         code = runpy.run_path(str(path))
     except Exception as error:

@@ -12,6 +12,7 @@ from dlkit.experiments.experiment import Experiment, Trial, curves_by_seed, summ
 from dlkit.experiments.hinton_2006_dbn import SIZES, greedy_options
 from dlkit.experiments.records import Metric
 from dlkit.experiments.run import Run
+from dlkit.experiments.verdicts import Headline
 from dlkit.models import DBN
 
 
@@ -105,6 +106,7 @@ EXPERIMENT = Experiment(
     trial=_trial,
     metrics=_metrics,
     curves=curves_by_seed,
+    headline=Headline(test_reads=3),
     departures=(
         "The paper's 1.6% is the best that others had reported from a random start. Ours is the "
         "same network as the pre-trained one, started from weights of deviation 0.2.",

@@ -6,7 +6,7 @@ from math import floor, log10
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from dlkit import resources
+from dlkit import languages, resources
 from dlkit.files import write_atomically
 from dlkit.formats import check_version
 
@@ -86,25 +86,32 @@ def duration(record: Record) -> str:
     return f"{took} of processor time" if record.backend == "numpy" else took
 
 
+def say(text: str) -> str:
+    """A record's words in the current language. It is stored in English."""
+    return languages.translate(text, "experiments")
+
+
 def markdown(name: str) -> str:
     """The published run as a page shows it, beside the paper's figures."""
     record = published(name)
     if record is None:
-        return f"The full-size experiment is not yet run. `dlkit reproduce {name}` runs it."
+        return say(f"The full-size experiment is not yet run. `dlkit reproduce {name}` runs it.")
     # Where the task is our own, the paper has no figure to set beside ours.
     compared = any(metric["paper"] is not None for metric in record.metrics.values())
     table = [["", "Paper", "Ours"], [":--", "--:", "--:"]]
     table += [[name, figure(m["paper"]), ours(m)] for name, m in record.metrics.items()]
-    rows = [f"| {' | '.join(row if compared else row[::2])} |" for row in table]
+    rows = [f"| {' | '.join(map(say, row if compared else row[::2]))} |" for row in table]
     spread = any("spread" in metric for metric in record.metrics.values())
     seeds = f"± is the standard deviation over {len(record.seeds)} seeds. " if spread else ""
     return "\n".join(
         [
             *rows,
             "",
-            f"{seeds}Ours is from `{record.command}`, which took {duration(record)} with "
-            f"{record.backend} on {record.hardware}. It differs from the paper in these ways:",
+            say(
+                f"{seeds}Ours is from `{record.command}`, which took {duration(record)} with "
+                f"{record.backend} on {record.hardware}. It differs from the paper in these ways:"
+            ),
             "",
-            *(f"- {departure}" for departure in record.departures),
+            *(f"- {say(departure)}" for departure in record.departures),
         ]
     )

@@ -18,6 +18,7 @@ from typing import Any
 
 from dlkit import resources
 from dlkit.errors import UserError
+from dlkit.languages import catalogue
 from dlkit.languages.phrasebook import Phrasebook
 
 ENGLISH, VARIABLE = "en", "DLKIT_LANG"
@@ -46,6 +47,13 @@ def current() -> str:
     return _chosen.get() or (named(code) if (code := os.environ.get(VARIABLE)) else ENGLISH)
 
 
+def choose(code: str | None) -> str | None:
+    """Set the language of this process, and of those that it starts. None changes nothing."""
+    if code:
+        os.environ[VARIABLE] = named(code)
+    return code and named(code)
+
+
 @contextmanager
 def using(code: str | None) -> Iterator[None]:
     """Show everything in this language within the block. None changes nothing."""
@@ -65,9 +73,9 @@ def settings(language: str | None = None) -> dict[str, Any]:
     return tomllib.loads(file.read_text(encoding="utf-8"))
 
 
-def passage(catalogue: str) -> Callable[[str], str]:
-    """What `passages` needs to translate a page. A passage with no translation stays English."""
-    known = translations(current(), catalogue)
+def passage(name: str) -> Callable[[str], str]:
+    """Looks whole passages up in this catalogue. One that is pending stays in English."""
+    known = catalogue.read(current(), name).phrases
     return lambda english: known.get(english, english)
 
 
@@ -87,25 +95,11 @@ def N_(text: str) -> str:
     return text
 
 
-def translations(language: str, catalogue: str) -> dict[str, str]:
-    return {entry.msgid: entry.msgstr for entry in _entries(language, catalogue)}
-
-
-@cache
-def _entries(language: str, catalogue: str) -> list[Any]:
-    file = resources.TRANSLATIONS / language / f"{catalogue}.po"
-    if not file.exists():  # English has none, and nor has an instructor's own assignment
-        return []
-    import polib
-
-    return polib.pofile(file.read_text(encoding="utf-8")).translated_entries()
-
-
 @cache
 def _phrasebook(language: str, catalogues: tuple[str, ...]) -> Phrasebook:
-    entries = [entry for name in reversed(catalogues) for entry in _entries(language, name)]
-    return Phrasebook(
-        {e.msgid: e.msgstr for e in entries},
-        {e.msgid: e.msgstr for e in entries if "python-brace-format" in e.flags},
-        settings(language)["joints"],
-    )
+    phrases: dict[str, str] = {}
+    templates: dict[str, str] = {}
+    for name in reversed(catalogues):
+        phrases |= catalogue.read(language, name).phrases
+        templates |= catalogue.read(language, name).templates
+    return Phrasebook(phrases, templates, settings(language)["joints"])

@@ -9,8 +9,7 @@ from string import Formatter
 from textwrap import dedent
 from typing import NamedTuple
 
-import jinja2
-
+from dlkit.languages import scripts, templates
 from dlkit.languages.passages import has_words
 
 
@@ -19,8 +18,6 @@ class Message(NamedTuple):
 
     text: str
     is_template: bool = False
-    #: The code that fills the fields, as a note for the translator.
-    fields: str = ""
 
 
 def marked(source: str) -> Iterator[Message]:
@@ -47,24 +44,13 @@ def in_sentences(source: str) -> Iterator[Message]:
 
 
 def in_script(source: str) -> Iterator[Message]:
-    """JavaScript's template literals that are tagged with `t`.
-
-    >>> [m.text for m in in_script("say(t`Step ${i} of ${n}`)")]
-    ['Step {0} of {1}']
-    """
-    for literal in re.findall(r"(?<![\w`])t`([^`]*)`", source):
-        numbers, fields = count(), re.findall(r"\$\{(.*?)\}", literal)
-        text = re.sub(r"\$\{.*?\}", lambda _, n=numbers: f"{{{next(n)}}}", literal)
-        yield Message(text, bool(fields), ", ".join(fields))
+    return (Message(text, "{0}" in text) for text in scripts.messages(source))
 
 
 def in_template(source: str) -> Iterator[Message]:
     """The text of a Jinja template's `trans` blocks and calls of `_`."""
-    environment = jinja2.Environment(extensions=["jinja2.ext.i18n"])
-    environment.policies["ext.i18n.trimmed"] = True
-    for _, _, texts in environment.extract_translations(source):  # type: ignore[attr-defined]
-        texts = texts if isinstance(texts, tuple) else (texts,)
-        yield from (Message(text) for text in texts if text)
+    found = templates.environment().extract_translations(source)  # type: ignore[attr-defined]
+    return (Message(texts if isinstance(texts, str) else texts[0]) for _, _, texts in found)
 
 
 def _strings(node: ast.AST) -> Iterator[Message]:
@@ -74,11 +60,11 @@ def _strings(node: ast.AST) -> Iterator[Message]:
             yield Message(text.strip(), _has_fields(text))
         case ast.JoinedStr(parts):
             inner = [part.value for part in parts if isinstance(part, ast.FormattedValue)]
-            yield from _template(parts, inner)
+            yield from _template(parts)
         # In these places a string is a docstring, a key or a pattern.
         case ast.Expr(ast.Constant()) | ast.Compare() | ast.pattern() | ast.Set() | ast.Assert():
             inner = []
-        case ast.Subscript(value):
+        case ast.Subscript(value, ast.Constant(str(key))) if " " not in key:
             inner = [value]
         case ast.Call(ast.Attribute(ast.Name("re"))):
             inner = []
@@ -88,7 +74,7 @@ def _strings(node: ast.AST) -> Iterator[Message]:
         yield from _strings(child)
 
 
-def _template(parts: list[ast.expr], fields: list[ast.AST]) -> Iterator[Message]:
+def _template(parts: list[ast.expr]) -> Iterator[Message]:
     numbers = count()
     words = [str(part.value) if isinstance(part, ast.Constant) else None for part in parts]
     if has_words("0".join(filter(None, words))):
@@ -96,7 +82,7 @@ def _template(parts: list[ast.expr], fields: list[ast.AST]) -> Iterator[Message]
             f"{{{next(numbers)}}}" if part is None else re.sub("[{}]", r"\g<0>\g<0>", part)
             for part in words
         )
-        yield Message(text.strip(), True, ", ".join(map(ast.unparse, fields)))
+        yield Message(text.strip(), True)
 
 
 def _has_fields(text: str) -> bool:
@@ -110,9 +96,9 @@ def _has_fields(text: str) -> bool:
 def _is_code(message: Message) -> bool:
     """A name, a path, or Python with an operator in it."""
     text = re.sub(r"\{.*?\}", "x", message.text) if message.is_template else message.text
-    if " " not in text:
-        return not re.fullmatch(r"\(?[A-Za-z]+(-[A-Za-z]+)*[.:?…)]?", text)
+    if len(text.split()) == 1:
+        return not re.fullmatch(r"(p?\()?[A-Za-z]+([-'’][A-Za-z]+)*[.:?…)]?", text)
     with suppress(SyntaxError, ValueError):
         ast.parse(dedent(text))
-        return bool(re.search(r"\w[(\[.]\w|[@*]", text))
+        return bool(re.search(r"\w[\[.]\w|\w\w\(|[@*]", text))
     return False

@@ -20,9 +20,10 @@ Say = Callable[[str], str]
 Heading = Callable[[str, str], str]
 
 #: What a translation must carry over unchanged: roles and code, formulas, targets of links, tags,
-#: and the values that a question quotes.
+#: the values that a question quotes, and the fields of a Jinja message.
 MARKUP = re.compile(
-    r"(?:\{[\w:]+\})?`[^`]+`|\$\$?[^$]+\$\$?|(?<=\])\([^)\s]+\)|</?[a-z][^>]*>|@[A-Za-z]\w*",
+    r"(?:\{[\w:]+\})?`[^`]+`|\$\$?[^$]+\$\$?|(?<=\])\([^)\s]+\)|</?[a-z][^>]*>|@[A-Za-z]\w*"
+    r"|%\(\w+\)s|%%",
     re.ASCII,
 )
 #: Directives that hold prose. The last two have a title as well.

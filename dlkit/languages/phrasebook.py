@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import count
 from string import Formatter
 
 #: Code, formulas and addresses, which are never translated or cut.
@@ -43,7 +44,7 @@ class Phrasebook:
 
     `joints` gives the language's own form of the punctuation between two messages.
 
-    >>> book = Phrasebook({"cats": "chats"}, {"No {0}.": "Pas de {0}."}, {})
+    >>> book = Phrasebook({"cats": "chats"}, {"No {0}.": "Pas de {0}."}, {" ": " "})
     >>> book.translate("No cats. No `cats`.")
     'Pas de chats. Pas de `cats`.'
     """
@@ -81,31 +82,45 @@ class Phrasebook:
                 yield 0, self._phrases[spelling]
             for template in self._templates:
                 if template.longest in spelling and (fields := template.fields(spelling)):
-                    if spelling in fields.values():
-                        continue
-                    inner = {name: self._best(value) for name, value in fields.items()}
-                    left = sum(words for words, _ in inner.values())
-                    if left <= template.words:  # or "{0} and {1}" would fit Python's own errors
-                        yield left, template.fill({n: ours for n, (_, ours) in inner.items()})
-        for joint in _JOINT.finditer(text):
-            if joint[1] and joint.start():
-                yield from self._halves(text[: joint.start()], joint[1], text[joint.end() :])
+                    yield from self._filled(template, fields)
+        for joint in _joints(text):
+            yield from self._halves(text[: joint.start()], joint[0], text[joint.end() :])
+
+    def _filled(self, template: Template, fields: dict[str, str]) -> Iterator[tuple[int, str]]:
+        """A short template could fit anything, so it does not count if its fields stay English."""
+        inner = {name: self._best(value) for name, value in fields.items()}
+        prose = sum(left for name, (left, _) in inner.items() if " " in fields[name].strip())
+        if 2 * prose < template.words:
+            ours = template.fill({name: text for name, (_, text) in inner.items()})
+            yield sum(left for left, _ in inner.values()), ours
 
     def _halves(self, before: str, joint: str, after: str) -> Iterator[tuple[int, str]]:
         """The first half may own the joint's punctuation, as a sentence does its full stop."""
         left, second = self._best(after)
-        mark = joint.strip()
-        if after and mark in (".", "?", "!", ":"):
+        mark, padding = joint[0], joint[2:]
+        if after and mark in ".?!:":
             words, first = self._best(before + mark)
-            gap = self._joints.get(" ", " ") if first != before + mark else joint[1:]
+            gap = joint[1:] if first.endswith(mark) else self._joints[" "] + padding
             yield left + words, first + gap + second
         words, first = self._best(before)
-        is_ours = first != before or second != after
-        yield left + words, first + (self._joints.get(mark or None, joint) if is_ours else joint) + second
+        if mark in ".,:;?!" and (first, second) != (before, after):
+            joint = self._joints.get(mark, joint[:2]) + padding
+        yield left + words, first + joint + second
+
+
+def _joints(text: str) -> list[re.Match[str]]:
+    """The places to cut: ends of lines if there are any, and never within a run of numbers."""
+    found = [joint for joint in _JOINT.finditer(text) if joint[1] and joint.start()]
+    found = [joint for joint in found if "\n" in joint[0]] or found
+    edges = [0, *(joint.end() for joint in found), len(text)]
+    return [joint for i, joint in enumerate(found) if _words(text[edges[i] : edges[i + 2]])]
 
 
 def _parts(template: str) -> list[tuple[str, str | None]]:
-    return [(fixed, name) for fixed, name, _, _ in Formatter().parse(template)]
+    """Each piece of fixed text, and the field after it. A bare `{}` is named by its place."""
+    places = map(str, count())
+    parts = Formatter().parse(template)
+    return [(fixed, next(places) if name == "" else name) for fixed, name, _, _ in parts]
 
 
 def _words(text: str) -> int:

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from dlkit.languages import scripts
 from dlkit.viz.style import CLASSES, COLOURS, SERIES
 
 WEB = Path(__file__).with_name("web")
@@ -19,7 +20,7 @@ def script(driver: str) -> str:
     palette = {"COLOURS": COLOURS, "SERIES": SERIES, "CLASSES": CLASSES}
     constants = [f"const {name} = {json.dumps(value)};" for name, value in palette.items()]
     files = [WEB / f"{name}.js" for name in (*_SHARED, *_NEEDS.get(driver, ()), driver)]
-    return "\n".join(constants + [file.read_text(encoding="utf-8") for file in files])
+    return "\n".join(constants + [scripts.translated(file.read_text("utf-8")) for file in files])
 
 
 def stylesheet() -> str:

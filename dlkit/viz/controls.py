@@ -11,6 +11,7 @@ import numpy as np
 
 from dlkit.errors import UserError
 from dlkit.viz.panels import number_text
+from dlkit.viz.wording import say
 
 
 class Control:
@@ -48,8 +49,9 @@ class Control:
 
     def describe(self) -> dict[str, Any]:
         """What `web/controls.js` needs to build the control."""
-        shared = {name: getattr(self, name) for name in ("label", "texts", "start", "precomputed")}
-        return {"kind": type(self).__name__, **shared}
+        words = {"label": say(self.label), "texts": [*map(say, self.texts)]}
+        shared = {"start": self.start, "precomputed": self.precomputed}
+        return {"kind": type(self).__name__, **words, **shared}
 
     def read(self, sent: dict[str, Any]) -> Any:
         """The value that a page means by `{"index": i}`, or by `{"own": ...}`."""

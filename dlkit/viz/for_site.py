@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-#: Set for the kernels that run the chapters while the site is built.
+#: Set, to the JSON of `typefaces()`, for the kernels that run the chapters for the site.
 BUILDING = "DLKIT_BUILDING_BOOK"
 _OPENING, _CLOSING = '<script type="application/vnd.dlkit+json">', "</script>"
 
@@ -12,6 +12,11 @@ _OPENING, _CLOSING = '<script type="application/vnd.dlkit+json">', "</script>"
 def building() -> bool:
     """Whether this kernel is running a chapter for the site."""
     return bool(os.environ.get(BUILDING))
+
+
+def typefaces() -> dict[str, list[str]]:
+    """The site's languages besides English, each with the files of a typeface for its plots."""
+    return json.loads(os.environ.get(BUILDING) or "{}")
 
 
 def wrap(**parts: Any) -> str:

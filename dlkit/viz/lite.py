@@ -8,6 +8,7 @@ from typing import Any
 from dlkit.viz.figure_function import FigureFunction
 from dlkit.viz.sketch import scripted
 from dlkit.viz.streaming import Stream
+from dlkit.viz.wording import say
 
 
 def html(figure: FigureFunction) -> str:
@@ -22,5 +23,6 @@ def html(figure: FigureFunction) -> str:
 
     import_module("comm").get_comm_manager().register_target(target, opened)
     controls = [{"name": name} | control.describe() for name, control in figure.controls.items()]
-    about = {"target": target, "controls": controls, "play": figure.play, "steer": figure.steer}
+    about = {"target": target, "controls": controls, "steer": figure.steer}
+    about["play"] = say(figure.play)
     return scripted("lite", json.dumps(about))

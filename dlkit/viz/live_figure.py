@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from typing import Any
 
+from dlkit import languages
 from dlkit.viz import for_site
 from dlkit.viz.controls import Control
 from dlkit.viz.figure_function import FigureFunction
-from dlkit.viz.style import to_svg
+from dlkit.viz.style import in_each_language, to_svg
 
 
 class LiveFigure(FigureFunction):
@@ -20,17 +20,18 @@ class LiveFigure(FigureFunction):
         from IPython.display import display
 
         from dlkit.viz import lite
-        from dlkit.viz.precompute import precompute
+        from dlkit.viz.precompute import precompute_each
         from dlkit.viz.widget import WIDGET_TYPE, widget
 
         bundle: dict[str, Any] = {"text/plain": self.name}
-        if find_spec("matplotlib"):  # a browser's Python has none
-            bundle["image/svg+xml"] = to_svg(self.picture())
         if for_site.building():
-            bundle["text/html"] = for_site.wrap(live=precompute(self))
-        elif sys.platform == "emscripten":
+            svg = in_each_language(self.picture())
+            bundle["image/svg+xml"] = svg.pop(languages.ENGLISH)
+            bundle["text/html"] = for_site.wrap(svg=svg, live=precompute_each(self, [*svg]))
+        elif sys.platform == "emscripten":  # which has no matplotlib
             bundle["text/html"] = lite.html(self)
         else:
+            bundle["image/svg+xml"] = to_svg(self.picture())
             model = widget(self).model_id
             bundle[WIDGET_TYPE] = {"version_major": 2, "version_minor": 0, "model_id": model}
         display(bundle, raw=True)

@@ -13,6 +13,7 @@ from dlkit.viz.drawn import Pad
 from dlkit.viz.live_figure import live
 from dlkit.viz.panels import Images, Panel, Status, Table
 from dlkit.viz.plots import display, plot
+from dlkit.viz.wording import say
 
 #: The least time between two drawings of a run, in seconds.
 INTERVAL = 0.5
@@ -62,8 +63,8 @@ class Progress:
 
     def _line(self, remarks: list[str]) -> "_Bar":
         seconds = time.monotonic() - self._started
-        text = " ".join([f"{self.unit} {self.done} of {self.steps}, {seconds:.0f} s.", *remarks])
-        return _Bar(self.done, self.steps, text)
+        parts = [f"{self.unit} {self.done} of {self.steps}, {seconds:.0f} s.", *remarks]
+        return _Bar(self.done, self.steps, " ".join(map(say, parts)))
 
 
 class _Bar:

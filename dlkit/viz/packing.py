@@ -12,7 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from dlkit import languages
 from dlkit.viz.panels import Frame
+from dlkit.viz.wording import say
 
 PICTURES = {"field", "images"}
 _REFERENCE = re.compile(r'\{"\$":\d+\}')
@@ -20,7 +22,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 class Packer:
-    """Collects runs of frames that share one pool.
+    """Collects runs of frames that share one pool. Their words are in `language`, or the current.
 
     >>> from dlkit.viz import Status
     >>> packer = Packer()
@@ -29,7 +31,8 @@ class Packer:
     [[[{'$': 0}]]]
     """
 
-    def __init__(self) -> None:
+    def __init__(self, language: str | None = None) -> None:
+        self._language = language
         self._pool: dict[str, str] = {}
         self._arrays: dict[tuple[Any, ...], str] = {}
         self._hashes: dict[str, str] = {}
@@ -38,7 +41,8 @@ class Packer:
 
     def add(self, frames: list[Frame]) -> list[int]:
         """Add one setting's frames, and return a hash of each that is the same in any packer."""
-        texts = [_list(map(self._pack, frame)) for frame in frames]
+        with languages.using(self._language):
+            texts = [_list(map(self._pack, frame)) for frame in frames]
         self._runs.append(_list(texts))
         self.size += len(self._runs[-1])
         return [self._hash(text) for text in texts]
@@ -48,6 +52,8 @@ class Packer:
         return f'{{"pool":{_list(self._pool)},"runs":{_list(self._runs)}}}'
 
     def _pack(self, value: Any, *, picture: bool = False) -> str:
+        if isinstance(value, str):
+            return _encode(say(value))
         if isinstance(value, float | np.floating):
             return f"{value:.4g}" if math.isfinite(value) else "null"
         if isinstance(value, np.ndarray):
@@ -59,7 +65,9 @@ class Packer:
             parts = [f'"kind":"{type(value).__name__}"']
             for field in fields(value):
                 part = getattr(value, field.name)
-                if part is not None and part is not False:
+                if field.name == "colour":  # a name for the page's script, and not for the reader
+                    parts.append(f'"colour":{_encode(part)}')
+                elif part is not None and part is not False:
                     parts.append(
                         f'"{field.name}":{self._pack(part, picture=field.name in PICTURES)}'
                     )

@@ -6,9 +6,11 @@ import math
 import zlib
 from typing import Any
 
+from dlkit import languages
 from dlkit.viz.controls import Control
 from dlkit.viz.figure_function import FigureFunction
 from dlkit.viz.packing import Packer
+from dlkit.viz.wording import say
 
 MOST_SETTINGS = 2000
 #: Characters of JSON in a chunk, about 60 kB compressed. A page loads only the chunks it needs.
@@ -21,37 +23,50 @@ def precompute(figure: FigureFunction) -> dict[str, Any]:
     Settings are numbered as `itertools.product` orders them, and chunk `i` begins with setting
     `starts[i]`. Raises `ValueError` if moving a control would change nothing.
     """
-    controls = _varied(figure)
+    return precompute_each(figure, [])[languages.ENGLISH]
+
+
+def precompute_each(figure: FigureFunction, others: list[str]) -> dict[str, dict[str, Any]]:
+    """`precompute` for English and the `others`, by language. Each setting is run once."""
+    controls, codes = _varied(figure), [languages.ENGLISH, *others]
     counts = [len(control.values) for control in controls.values()]
     if math.prod(counts) > MOST_SETTINGS:
         raise ValueError(
             f"{figure.name} has {math.prod(counts):,} settings, and the limit is "
             f"{MOST_SETTINGS:,}. Give its controls fewer values."
         )
-    packers: list[Packer] = []
+    chunks: list[dict[str, Packer]] = []
     starts, digests, plays = [], {}, False
     for number, indices in enumerate(itertools.product(*map(range, counts))):
         chosen = zip(controls.items(), indices, strict=True)
         frames = figure.frames(**{name: control.values[i] for (name, control), i in chosen})
-        if not packers or packers[-1].size > CHUNK:
-            packers.append(Packer())
+        if not chunks or chunks[-1][languages.ENGLISH].size > CHUNK:
+            chunks.append({code: Packer(code) for code in codes})
             starts.append(number)
-        pictures = packers[-1].add(frames)
+        pictures, *_ = [packer.add(frames) for packer in chunks[-1].values()]
         digests[indices] = pictures
         plays = plays or len(set(pictures)) > 1
     _refuse_idle_controls(figure, digests)
     if figure.play and not plays:
         raise ValueError(f"In {figure.name}, playing {figure.play!r} changes nothing.")
-    return {
-        "function": figure.name,
-        "play": figure.play,
-        "steer": figure.steer,
-        "note": figure.note,
-        "notInBrowser": figure.not_in_browser,
-        "controls": [{"name": name} | c.describe() for name, c in figure.controls.items()],
-        "starts": starts,
-        "chunks": [base64.b64encode(zlib.compress(p.text().encode())).decode() for p in packers],
-    }
+    return {code: _results(figure, starts, [c[code] for c in chunks], code) for code in codes}
+
+
+def _results(
+    figure: FigureFunction, starts: list[int], packers: list[Packer], language: str
+) -> dict[str, Any]:
+    chunks = [base64.b64encode(zlib.compress(p.text().encode())).decode() for p in packers]
+    with languages.using(language):
+        return {
+            "function": figure.name,
+            "play": say(figure.play),
+            "steer": figure.steer,
+            "note": say(figure.note),
+            "notInBrowser": say(figure.not_in_browser),
+            "controls": [{"name": name} | c.describe() for name, c in figure.controls.items()],
+            "starts": starts,
+            "chunks": chunks,
+        }
 
 
 def _varied(figure: FigureFunction) -> dict[str, Control]:

@@ -2,6 +2,8 @@
 
 import re
 
+from dlkit.viz import wording
+
 #: How a chapter quotes a number. This is MyST-NB's own role.
 QUOTE = re.compile(r"\{glue:text\}`([^`]+)`")
 
@@ -15,7 +17,7 @@ def glue(**values: object) -> None:
     from IPython.display import display
 
     for name, value in values.items():
-        _glued[name] = str(value)
+        _glued[name] = wording.say(str(value))
         if get_ipython():
             scrap = {"scrapbook": {"name": name, "mime_prefix": _PREFIX}}
             display({_PREFIX + "text/plain": repr(str(value))}, raw=True, metadata=scrap)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dlkit.viz import assets
 from dlkit.viz.packing import Packer
 from dlkit.viz.panels import Panel
+from dlkit.viz.wording import say
 
 
 class Sketch:
@@ -48,10 +49,10 @@ def _show_unseen() -> None:
 def scripted(driver: str, text: str) -> str:
     """HTML for a box, and a script that has the driver's function fill it from `text`."""
     argument = json.dumps(text).replace("<", "\\u003c")  # a label cannot end the script
-    name = f"sketch-{secrets.token_hex(8)}"
+    name, again = f"sketch-{secrets.token_hex(8)}", say("Run this cell again.")
     # In a notebook that it does not trust, Jupyter drops the script and leaves the sentence.
     return (
         f"<style>{assets.stylesheet()}</style>"
-        f'<div id="{name}" class="live" style="max-width:760px">Run this cell again.</div>'
+        f'<div id="{name}" class="live" style="max-width:760px">{again}</div>'
         f'<script>{{{assets.script(driver)}\n{driver}("{name}", {argument});}}</script>'
     )

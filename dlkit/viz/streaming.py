@@ -11,6 +11,7 @@ from dlkit.errors import UserError
 from dlkit.viz.figure_function import FigureFunction
 from dlkit.viz.packing import Packer
 from dlkit.viz.panels import Frame
+from dlkit.viz.wording import say
 
 #: Seconds of computing before the frames so far are handed over, and new settings are heard.
 BATCH = 0.15
@@ -92,10 +93,10 @@ class Stream:
 def explain(error: Exception) -> str:
     """A sentence for the reader, in place of a traceback."""
     if isinstance(error, UserError):
-        return str(error)
+        return say(str(error))
     if isinstance(error, ModuleNotFoundError):
-        return f"This needs {error.name}, which this copy of Python does not have."
-    return f"Python stopped at these settings. {type(error).__name__}: {error}"
+        return say(f"This needs {error.name}, which this copy of Python does not have.")
+    return f"{say('Python stopped at these settings.')} {type(error).__name__}: {error}"
 
 
 def fetch_when_opened(paths: Iterable[str], fetch: Callable[[str], bool]) -> None:

@@ -7,7 +7,8 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from dlkit.viz import for_site
+from dlkit import languages
+from dlkit.viz import for_site, wording
 from dlkit.viz.stacking import stacked
 
 if TYPE_CHECKING:
@@ -88,10 +89,20 @@ def to_svg(figure: Figure) -> str:
     """The figure as compact SVG, with its text as outlines so that it needs no font."""
     text = io.StringIO()
     anonymous = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    figure.savefig(text, format="svg", bbox_inches="tight", pad_inches=0.04, metadata=anonymous)
+    with wording.translated(figure):
+        figure.savefig(text, format="svg", bbox_inches="tight", pad_inches=0.04, metadata=anonymous)
     svg = text.getvalue()
     svg = re.sub(r"(?<=[ \"]\d\d\.\d\d)\d+|(?<=[ \"]\d\d\d\.\d\d)\d+", "", svg[svg.index("<svg") :])
     return re.sub(r"\s*\n\s*", " ", svg)
+
+
+def in_each_language(figure: Figure) -> dict[str, str]:
+    """The SVG for each of the site's languages, so that a chapter runs once for them all."""
+    drawn = {}
+    for language in languages.ENGLISH, *for_site.typefaces():
+        with languages.using(language):
+            drawn[language] = to_svg(figure)
+    return drawn
 
 
 @cache
@@ -120,10 +131,11 @@ def _figure_class() -> type[Figure]:
         def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
             if not for_site.building():
                 return {}
-            bundle = {"image/svg+xml": to_svg(self)}
+            parts = {"svg": in_each_language(self)}
             with stacked(self) as changed:
                 if changed:
-                    bundle["text/html"] = for_site.wrap(narrow=to_svg(self))
-            return bundle
+                    parts["narrow"] = in_each_language(self)
+            english = parts["svg"].pop(languages.ENGLISH)
+            return {"image/svg+xml": english, "text/html": for_site.wrap(**parts)}
 
     return BookFigure

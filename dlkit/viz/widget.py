@@ -11,6 +11,7 @@ from dlkit.viz.controls import Control, Slider, Toggle
 from dlkit.viz.drawn import Pad, Points
 from dlkit.viz.figure_function import FigureFunction
 from dlkit.viz.streaming import Stream, explain
+from dlkit.viz.wording import say
 
 WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 
@@ -25,7 +26,7 @@ def widget(figure: FigureFunction) -> Any:
     inputs = {name: _input(c) for name, c in figure.controls.items() if name not in drawn}
     stream, errors = Stream(figure), ipywidgets.Output()
     stage = _stage_class()(
-        play=figure.play,
+        play=say(figure.play),
         endless=bool(figure.steer),
         drawn=[{"name": name} | control.describe() for name, control in drawn.items()],
     )
@@ -85,10 +86,10 @@ def _input(control: Control) -> Any:
     import ipywidgets
 
     style = {"description_width": "initial"}
-    shared = {"description": control.label, "value": control.value, "style": style}
+    shared = {"description": say(control.label), "value": control.value, "style": style}
     if isinstance(control, Toggle):
         return ipywidgets.Checkbox(**shared)
-    options = list(zip(control.texts, control.values, strict=True))
+    options = list(zip(map(say, control.texts), control.values, strict=True))
     if isinstance(control, Slider):
         return ipywidgets.SelectionSlider(options=options, **shared)
     return ipywidgets.Dropdown(options=options, **shared)

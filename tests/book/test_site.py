@@ -15,9 +15,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dlkit import resources
-from dlkit.course import colab, pages
+from dlkit.course import colab, pages, vendor
 from dlkit.course.flatten import flatten
-from dlkit.course.site import vendor
 from tests.book.reading import DESK, PHONE, live_figures, typeset
 from tests.book.waiting import until
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from dlkit import resources
-from dlkit.course import book, pages
-from dlkit.course.site import execution, vendor
+from dlkit.course import book, pages, vendor
+from dlkit.course.site import execution
 from dlkit.errors import UserError
 from dlkit.files import write_atomically
 

@@ -13,7 +13,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from dlkit import wheel
-from dlkit.course.site import runtime, vendor
+from dlkit.course import vendor
+from dlkit.course.site import runtime
 
 
 def test_the_wheel_records_each_of_its_files():

@@ -10,12 +10,16 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from dlkit.languages import N_, _
+
 #: A cell may send this many messages at once, and after that this many a second.
 BURST, RATE = 200, 5
 #: The most that one cell shows. Past any of these, only its latest lines and figure are shown.
 MOST_LINES, MOST_CHARACTERS, MOST_OUTPUTS, MOST_FIGURE_BYTES = 5000, 300_000, 200, 20_000_000
 _LATEST_LINES, _LATEST_CHARACTERS = 12, 2000
-_CUT = "[This cell's output is too long to show in full. Its latest lines follow. ■ stops a cell.]"
+_CUT = N_(
+    "[This cell's output is too long to show in full. Its latest lines follow. ■ stops a cell.]"
+)
 
 
 class Output:
@@ -95,7 +99,7 @@ class Output:
         text = data.get("text/plain", "")
         if len(text) <= MOST_CHARACTERS:
             return data
-        return data | {"text/plain": f"{text[:MOST_CHARACTERS]}… [too long to show in full]"}
+        return data | {"text/plain": text[:MOST_CHARACTERS] + _("… [too long to show in full]")}
 
     def _is_full(self) -> bool:
         return (
@@ -115,7 +119,7 @@ class Output:
         self._hold(partial(self._show_notice, update=True), self._notice)
 
     def _show_notice(self, *, update: bool) -> None:
-        text = "\n".join([_CUT, *self._latest.splitlines()[-_LATEST_LINES:]])
+        text = "\n".join([_(_CUT), *self._latest.splitlines()[-_LATEST_LINES:]])
         where = {"display_id": self._notice}
         self._publish({"text/plain": text}, {}, transient=where, update=update)
 

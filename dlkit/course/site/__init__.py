@@ -17,11 +17,12 @@ from dlkit.course.site import (
     runtime,
     search,
     theme,
+    translation,
 )
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
     content = (execution, directives, figures, runtime, reference, citations, downloads)
-    for part in (*content, quiz, decks, search, theme):
+    for part in (*content, quiz, decks, search, theme, translation):
         part.setup(app)
     return {"version": dlkit.__version__}

@@ -6,8 +6,11 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.util import logging
 
+from dlkit import languages
 from dlkit.course import slides
+from dlkit.course.site import translation
 from dlkit.errors import UserError
+from dlkit.languages import _
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +26,7 @@ def _add_button(
     app: Sphinx, page: str, _template: str, context: dict[str, Any], _tree: Any
 ) -> None:
     if stem := _deck_of(app, page):
-        look = {"tooltip": "Slides for this chapter", "icon": "fas fa-chalkboard"}
+        look = {"tooltip": _("Slides for this chapter"), "icon": "fas fa-chalkboard"}
         url = context["pathto"](f"slides/{stem}.html", 1)
         context["header_buttons"].append(
             {"type": "link", "url": url, "label": "slides-button"} | look
@@ -34,7 +37,8 @@ def _publish(app: Sphinx, error: Exception | None) -> None:
     for page in () if error else sorted(app.env.found_docs):
         if stem := _deck_of(app, page):
             try:
-                slides.publish(Path(app.outdir), stem)
+                site, others = Path(app.outdir), translation.switches(app.config)
+                slides.publish(site, stem, site / translation.way_to(languages.ENGLISH), others)
             except UserError as problem:
                 logger.warning(str(problem), location=str(slides.source_of(stem)))
 

@@ -12,10 +12,15 @@ from sphinx.util.docutils import SphinxDirective
 from dlkit import resources
 from dlkit.course import pages
 from dlkit.experiments import records
+from dlkit.languages import _
 
 
 def html(text: str) -> nodes.raw:
     return nodes.raw("", text, format="html")
+
+
+def eyebrow(words: str) -> nodes.raw:
+    return html(f'<p class="eyebrow">{words}</p>')
 
 
 class BookDirective(SphinxDirective):
@@ -37,8 +42,8 @@ class Predict(BookDirective):
         except ValueError as error:
             raise self.error(str(error)) from error
         box = self.parsed(question, "predict")
-        box.insert(0, html('<p class="eyebrow">Predict first</p>'))
-        box += html("<details><summary>Show the answer</summary>")
+        box.insert(0, eyebrow(_("Predict first")))
+        box += html(f"<details><summary>{_('Show the answer')}</summary>")
         box += [self.parsed(answer, "answer"), html("</details>")]
         return [box]
 
@@ -69,7 +74,7 @@ class Results(BookDirective):
 
     def run(self) -> list[nodes.Node]:
         box = self.parsed(records.markdown(self.arguments[0]), "results")
-        box.insert(0, html('<p class="eyebrow">The recorded run</p>'))
+        box.insert(0, eyebrow(_("The recorded run")))
         return [box]
 
 
@@ -85,8 +90,8 @@ class Timeline(BookDirective):
             year, event, detail, stem = (escape(part.strip()) for part in line.split("|"))
             text = f"<time>{year}</time><strong>{event}</strong><span>{detail}</span>"
             if f"book/{stem}" in self.env.found_docs:
-                chapter = f"<em>Chapter {int(stem[:2])}</em>"
-                items.append(f'<li><a href="{stem}.html">{text}{chapter}</a></li>')
+                chapter = _(f"Chapter {int(stem[:2])}")
+                items.append(f'<li><a href="{stem}.html">{text}<em>{chapter}</em></a></li>')
             else:
                 items.append(f"<li><div>{text}</div></li>")
         return [html(f'<ol class="timeline">{"".join(items)}</ol>')]

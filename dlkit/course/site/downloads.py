@@ -3,7 +3,7 @@
 The files are under `notebooks/`, laid out as `dlkit start` lays them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,15 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.util import logging
 
-from dlkit import resources
+from dlkit import languages, resources
 from dlkit.course import colab, pages, workspace
-from dlkit.course.site import lite
+from dlkit.course.site import lite, translation
 from dlkit.course.site.directives import BookDirective, html
 from dlkit.errors import UserError
 from dlkit.files import write_atomically
 from dlkit.grading.checks.assignment import Assignment, chapter_of, load
 from dlkit.grading.notebooks.generate import dumps, student_notebook, worked_notebook
+from dlkit.languages import _
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class Exercises(BookDirective):
 
     def run(self) -> list[nodes.Node]:
         stem = self.env.docname.rpartition("/")[2]
-        note = "On your computer, [one command](#install) opens all of these in JupyterLab."
+        note = _("On your computer, [one command](#install) opens all of these in JupyterLab.")
         links = offers(stem, in_browser=self.config.dlkit_ways["browser"])
         projects = pages.projects(resources.BOOK / f"{stem}.md")
         links += project_offers(projects, in_browser=self.config.dlkit_ways["browser"])
@@ -52,17 +53,21 @@ def project_offers(folders: Sequence[Path], *, in_browser: bool) -> str:
     for folder in folders:
         stem, file = folder.name, f"{folder.name}.ipynb"
         ways = [
-            f'<a href="../notebooks/exercises/{file}" download="{file}">Download it</a>',
-            f'<a href="../notebooks/worked/{file}" download="{stem}-worked.ipynb">Worked copy</a>',
-            '<a href="projects.html#how-they-work">How projects work</a>',
+            f'<a href="../notebooks/exercises/{file}" download="{file}">{_("Download it")}</a>',
+            f'<a href="../notebooks/worked/{file}" download="{stem}-worked.ipynb">'
+            f"{_('Worked copy')}</a>",
+            f'<a href="projects.html#how-they-work">{_("How projects work")}</a>',
         ]
         if address := colab.link(f"exercises/{file}"):
-            ways.insert(0, f'<a href="{address}">Open in Colab</a>')
-        start = f'<a class="begin" href="../{lite.address_of_own(stem)}">Start the project</a>'
+            ways.insert(0, f'<a href="{address}">{_("Open in Colab")}</a>')
+        start, after = (
+            _begin(stem, _("Start the project")),
+            _(f"After chapter {chapter_of(folder)}"),
+        )
         cards.append(
             f'<div class="practise project" id="{stem}">{start if in_browser else ""}<p>'
-            f"<strong>{escape(pages.project_title(folder))}</strong><br>After chapter "
-            f"{chapter_of(folder)} · {' · '.join(ways)}</p></div>"
+            f"<strong>{escape(pages.project_title(folder))}</strong><br>"
+            f"{after} · {' · '.join(ways)}</p></div>"
         )
     return "".join(cards)
 
@@ -71,16 +76,24 @@ def offers(stem: str, *, in_browser: bool) -> str:
     """A chapter's links as HTML. Only those that work on this site are among them."""
     parts = []
     if in_browser:
-        parts.append(
-            f'<div class="practise"><a class="begin" href="../{lite.address_of_own(stem)}">'
-            "Do the exercises</a><p>They run in your browser, with nothing to install. "
-            f'Afterwards, see <a href="../{lite.FOLDER}/progress.html">your progress</a> or run '
-            f'<a href="../{lite.address(f"worked/{stem}.ipynb")}">the worked copy</a>.</p></div>'
+        about = _(
+            "They run in your browser, with nothing to install. Afterwards, see "
+            '<a href="{progress}">your progress</a> or run <a href="{worked}">the worked copy</a>.'
+        ).format(
+            progress=f"../{lite.FOLDER}/progress.html",
+            worked=f"../{lite.address(f'worked/{stem}.ipynb')}",
         )
+        start = _begin(stem, _("Do the exercises"))
+        parts.append(f'<div class="practise">{start}<p>{about}</p></div>')
     files = [
-        ("exercises", "-exercises", "The exercises", "Each answer is checked, with hints."),
-        ("worked", "-worked", "The worked copy", "Every answer, with the reasons for it."),
-        ("chapters", "-chapter", "This chapter", "The page as a notebook, to run and change."),
+        ("exercises", "-exercises", _("The exercises"), _("Each answer is checked, with hints.")),
+        ("worked", "-worked", _("The worked copy"), _("Every answer, with the reasons for it.")),
+        (
+            "chapters",
+            "-chapter",
+            _("This chapter"),
+            _("The page as a notebook, to run and change."),
+        ),
     ]
     cards = "".join(
         f'<a href="../notebooks/{folder}/{stem}.ipynb" download="{stem}{suffix}.ipynb">'
@@ -89,30 +102,42 @@ def offers(stem: str, *, in_browser: bool) -> str:
     )
     parts.append(f'<div class="downloads">{cards}</div>')
     if exercises := colab.link(f"exercises/{stem}.ipynb"):
-        parts.append(
-            f'<p class="downloads-note">For a GPU, open <a href="{exercises}">the exercises in '
-            f'Colab</a> or <a href="{colab.link(f"chapters/{stem}.ipynb")}">this chapter in '
-            "Colab</a>.</p>"
-        )
+        note = _(
+            'For a GPU, open <a href="{exercises}">the exercises in Colab</a> or '
+            '<a href="{chapter}">this chapter in Colab</a>.'
+        ).format(exercises=exercises, chapter=colab.link(f"chapters/{stem}.ipynb"))
+        parts.append(f'<p class="downloads-note">{note}</p>')
     elif colab.site_address():
-        parts.append(
-            f'<p class="downloads-note">For a GPU, download a notebook, <a href="{colab.COLAB}/">'
-            "open Colab</a> and choose Upload. Its first cell installs what it needs.</p>"
-        )
+        note = _(
+            'For a GPU, download a notebook, <a href="{colab}/">open Colab</a> and choose Upload. '
+            "Its first cell installs what it needs."
+        ).format(colab=colab.COLAB)
+        parts.append(f'<p class="downloads-note">{note}</p>')
     return "".join(parts)
 
 
-def publish(site: Path, assignments: Sequence[Assignment], *, in_browser: bool) -> None:
-    """Write the assignments into a site, blank and worked."""
-    notebooks = {}
+def _begin(stem: str, words: str) -> str:
+    return f'<a class="begin" href="../{lite.address_of_own(stem)}">{words}</a>'
+
+
+def publish(
+    site: Path,
+    assignments: Sequence[Assignment],
+    *,
+    in_browser: bool,
+    switches: Mapping[str, str] | None = None,
+) -> None:
+    """Write the assignments into a site, blank and worked. `switches` lead to its translations."""
+    notebooks, language = {}, languages.current()
     for assignment in assignments:
         name = f"{assignment.stem}.ipynb"
-        notebooks[name] = colab.hosted(dumps(student_notebook(assignment)))
-        notebooks[f"worked/{name}"] = colab.hosted(dumps(worked_notebook(assignment)))
-        write_atomically(site / "notebooks/exercises" / name, notebooks[name])
+        blank = colab.hosted(dumps(student_notebook(assignment, language=language)))
+        notebooks[lite.handout(assignment)] = blank
+        notebooks[f"worked/{name}"] = colab.hosted(dumps(worked_notebook(assignment, language)))
+        write_atomically(site / "notebooks/exercises" / name, blank)
         write_atomically(site / "notebooks/worked" / name, notebooks[f"worked/{name}"])
     if in_browser:
-        lite.publish(site, assignments, notebooks)
+        lite.publish(site, assignments, notebooks, switches or {})
 
 
 def _choose_ways(_app: Sphinx, config: Config) -> None:
@@ -134,7 +159,8 @@ def _write_notebooks(app: Sphinx, error: Exception | None) -> None:
             assignments += [load(chapter.stem), *map(load, pages.projects(chapter))]
         except UserError as problem:
             logger.warning(f"This chapter needs an assignment. {problem}", location=str(chapter))
-    publish(Path(app.outdir), assignments, in_browser=app.config.dlkit_ways["browser"])
+    in_browser, switches = app.config.dlkit_ways["browser"], translation.switches(app.config)
+    publish(Path(app.outdir), assignments, in_browser=in_browser, switches=switches)
 
 
 def _add_buttons(
@@ -142,7 +168,7 @@ def _add_buttons(
 ) -> None:
     buttons = context.get("header_buttons", [])
     if app.config.dlkit_pdf:
-        look = {"tooltip": "The whole book as a PDF", "icon": "fas fa-file-pdf"}
+        look = {"tooltip": _("The whole book as a PDF"), "icon": "fas fa-file-pdf"}
         url = context["pathto"](resources.PDF, 1)
         buttons.append({"type": "link", "url": url, "label": "pdf-button"} | look)
     stem = page.removeprefix("book/")
@@ -151,7 +177,7 @@ def _add_buttons(
         return
     notebook = f"chapters/{stem}.ipynb"
     if url := colab.link(notebook):
-        look = {"tooltip": "Open this page in Colab", "icon": "fas fa-rocket"}
+        look = {"tooltip": _("Open this page in Colab"), "icon": "fas fa-rocket"}
         buttons.append({"type": "link", "url": url, "label": "colab-button"} | look)
     file = context["pathto"](f"notebooks/{notebook}", 1)
     action = {"type": "link", "url": file}
@@ -161,7 +187,7 @@ def _add_buttons(
         link = f"{{href: '{file}', download: '{stem}-chapter.ipynb'}}"
         script = f"Object.assign(document.createElement('a'), {link}).click()"
         action = {"type": "javascript", "javascript": script}
-    look = {"tooltip": "Download as a notebook", "icon": "fas fa-download"}
+    look = {"tooltip": _("Download as a notebook"), "icon": "fas fa-download"}
     buttons.append(action | look | {"label": "download-notebook-button"})
 
 

@@ -19,9 +19,11 @@ from sphinx.transforms import SphinxTransform
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
+from dlkit import languages
 from dlkit.course.site import runtime
 from dlkit.course.site.directives import html
 from dlkit.course.site.svg import lighter, pixels, sized
+from dlkit.languages import _
 from dlkit.viz import COLOURS, assets, for_site
 from dlkit.viz.widget import WIDGET_TYPE
 
@@ -30,7 +32,6 @@ logger = logging.getLogger(__name__)
 #: A notebook's plots use one grey for both themes. The site can give each theme its own.
 INKS = {"light": "#343a46", "dark": "#d0d4dc"}
 PHONE = "screen and (max-width: 540px)"
-STACKED = {"Left": "Top", "Right": "Bottom"}
 
 
 class picture(nodes.General, nodes.Element):  # docutils names its nodes in lower case
@@ -59,7 +60,7 @@ class ClaimPictures(SphinxTransform):
 
     default_priority = 100
 
-    def apply(self, **_: Any) -> None:
+    def apply(self, **_options: Any) -> None:
         for output in self._outputs(self.document, WIDGET_TYPE):
             output.parent.remove(output)
         for node in list(self.document.findall(picture)):
@@ -80,10 +81,12 @@ class ClaimPictures(SphinxTransform):
                     box.parent.remove(box)
 
     def _claim(self, node: picture, output: nodes.Element) -> None:
-        _, file = self.env.relfn2path(next(output.findall(nodes.image))["uri"])
+        file = self.env.relfn2path(next(output.findall(nodes.image))["uri"])[1]
         node["svg"] = Path(file).read_text(encoding="utf-8")
         for raw in output.findall(nodes.raw):
-            node.attributes.update(for_site.unwrap(raw.astext()))
+            for part, forms in for_site.unwrap(raw.astext()).items():
+                if languages.current() in forms:
+                    node[part] = forms[languages.current()]
         output.parent.remove(output)
 
     @staticmethod
@@ -94,11 +97,12 @@ class ClaimPictures(SphinxTransform):
 
 def _reword(figure: nodes.Element) -> None:
     """Where a phone stacks the panels, a caption's "Left:" reads "Top:"."""
+    stacked = {_("Left:"): _("Top:"), _("Right:"): _("Bottom:")}
     for text in list(figure.findall(nodes.Text)):
-        parts = re.split(r"\b(Left|Right)(?=:)", str(text))
+        parts = re.split(rf"\b({'|'.join(stacked)})", str(text))
         both = '<span class="in-a-row">{}</span><span class="stacked">{}</span>'
         words = [
-            html(both.format(part, STACKED[part])) if i % 2 else nodes.Text(part)
+            html(both.format(part, stacked[part])) if i % 2 else nodes.Text(part)
             for i, part in enumerate(parts)
         ]
         text.parent.replace(text, words)
@@ -128,10 +132,10 @@ def _write_pictures(app: Sphinx, doctree: nodes.document, docname: str) -> None:
         return f'<picture><source media="{PHONE}" {attributes(narrow, "srcset")}>{tag}</picture>'
 
     def download(node: picture) -> str:
-        svg, _ = sized(node["svg"].replace(COLOURS["ink"], INKS["light"]))
+        svg = sized(node["svg"].replace(COLOURS["ink"], INKS["light"]))[0]
         name = f"{node.parent['ids'][0].removeprefix('fig-')}.svg"
         address = publish(svg, ".svg")  # the light theme's own file
-        label = f"Download this figure as {name}"
+        label = _("Download this figure as {name}").format(name=name)
         return (
             f' <a class="save-figure" href="{address}" download="{name}" aria-label="{label}"></a>'
         )

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -17,14 +18,18 @@ from typing import Any
 
 import pooch
 
-from dlkit.course import pages
+from dlkit import languages
+from dlkit.course import colab, pages, vendor
 from dlkit.course.kernel.output import MOST_OUTPUTS
-from dlkit.course.site import runtime, vendor
+from dlkit.course.site import runtime, translation
 from dlkit.errors import UserError, require
 from dlkit.files import write_atomically
+from dlkit.grading import wording
 from dlkit.grading.checks.assignment import Assignment
 from dlkit.grading.learner.standing import checksum
-from dlkit.grading.notebooks.recognise import cell_texts
+from dlkit.grading.notebooks.generate import dumps, student_notebook
+from dlkit.grading.notebooks.recognise import cell_texts, language_of
+from dlkit.languages import scripts, templates
 
 FOLDER = "lite"
 LOCK = f"{runtime.FOLDER}/notebook-lock.json"
@@ -75,14 +80,35 @@ def address_of_own(stem: str) -> str:
     return f"{FOLDER}/open.html?assignment={stem}"
 
 
-def publish(site: Path, assignments: Sequence[Assignment], notebooks: Mapping[str, str]) -> None:
+def handout(assignment: Assignment) -> str:
+    """An assignment's file. Its name tells its language, since all share a learner's files."""
+    is_translated = assignment.is_public and languages.current() != languages.ENGLISH
+    return f"{assignment.stem}{f'.{languages.current()}' * is_translated}.ipynb"
+
+
+def publish(
+    site: Path,
+    assignments: Sequence[Assignment],
+    notebooks: Mapping[str, str],
+    switches: Mapping[str, str],
+) -> None:
     """Write JupyterLite into a site that has its runtime, with `notebooks` (texts by path)."""
     lite = site / FOLDER
     shutil.rmtree(lite, ignore_errors=True)
     shutil.copytree(_application(), lite)
-    shutil.copytree(WEB, lite, dirs_exist_ok=True, ignore=shutil.ignore_patterns("bar.html"))
+    storage = f"../{translation.way_to(languages.ENGLISH)}{FOLDER}/"
+
+    def rendered(page: Path) -> str:
+        template = templates.environment().from_string(page.read_text("utf-8"))
+        return template.render(storage=storage, switches=switches)
+
+    for file in WEB.iterdir():
+        if file.suffix != ".html":
+            scripts.publish(file, lite)
+        elif file.name != "bar.html":
+            write_atomically(lite / file.name, rendered(file))
     for page in lite.glob("*/index.html"):
-        _insert(page, "</body>", (WEB / "bar.html").read_text("utf-8"))
+        _insert(page, "</body>", rendered(WEB / "bar.html"))
         # Or the browser asks the top of the host for an icon.
         _insert(page, "</head>", '<link rel="icon" href="../tree/favicon.ico">')
 
@@ -93,7 +119,7 @@ def publish(site: Path, assignments: Sequence[Assignment], notebooks: Mapping[st
         "contentsAllJsonFile": "all.json",
         "disabledExtensions": [f"@jupyter-notebook/notebook-extension:{n}" for n in _DISABLED],
         "exposeAppInBrowser": True,  # for web/bar.js
-        "settingsOverrides": _SETTINGS,
+        "settingsOverrides": _SETTINGS | _translate(lite, storage),
         "litePluginSettings": {f"{_EXTENSION}:kernel": _publish_kernel(site)},
     }
     _write_json(lite / "jupyter-lite.json", settings)
@@ -140,6 +166,27 @@ def _application() -> Path:
     return built
 
 
+def _translate(lite: Path, storage: str) -> dict[str, Any]:
+    """Give Jupyter the current language's menus, and the English site's files. Returns settings."""
+    language = languages.settings()
+    if languages.current() == languages.ENGLISH:
+        return {}
+    # The name depends on where the site is hosted, so no setting can hold it.
+    name = f'`JupyterLite Storage - ${{new URL("{storage}", FULL_LITE_ROOT).pathname}}`'
+    patch = f"finalConfig.contentsStorageName = {name};\n"
+    _insert(lite / "config-utils.js", "// apply any final patches", patch)
+    with zipfile.ZipFile(runtime.download([language["jupyter_pack"]])[0]) as pack:
+        files = [Path(name) for name in pack.namelist() if name.endswith(".json")]
+        domains = {file.stem: json.loads(pack.read(file.as_posix())) for file in files}
+    locale, names = (
+        language["locale"],
+        dict.fromkeys(["displayName", "nativeName"], language["name"]),
+    )
+    _write_json(lite / f"api/translations/{locale}.json", {"data": domains, "message": ""})
+    _write_json(lite / "api/translations/all.json", {"data": {locale: names}, "message": ""})
+    return {"@jupyterlab/translation-extension:plugin": {"locale": locale}}
+
+
 def _publish_kernel(site: Path) -> dict[str, Any]:
     """List every wheel in one lock, so that they load together. Returns the kernel's settings."""
     python = site / runtime.FOLDER
@@ -164,17 +211,23 @@ def _publish_kernel(site: Path) -> dict[str, Any]:
 
 
 def _describe(assignment: Assignment, files: Mapping[str, bytes], own: bool) -> dict[str, Any]:
-    handed_out = json.loads(files[f"{assignment.stem}.ipynb"])
+    # A copy that holds only these cells is not yet begun, whichever language it was opened in.
+    blanks = [student_notebook(assignment, language=code) for code in languages.available()]
+    blanks = [json.loads(colab.hosted(dumps(blank))) for blank in blanks]
+    handed_out = json.loads(files[handout(assignment)])
+    cells = (code for blank in (handed_out, *blanks) for code in cell_texts(blank, "code"))
     return {
         "stem": assignment.stem,
         "name": assignment.name,
-        "title": assignment.title,
+        "file": handout(assignment),
+        "language": language_of(handed_out),
+        "title": wording.of(assignment.name)(assignment.title),
         "chapter": assignment.chapter,
         "page": None if own else pages.chapter_before(assignment.folder).stem,
         "project": assignment.is_project,
         "edition": assignment.edition,
         "points": {name: exercise.points for name, exercise in assignment.exercises.items()},
-        "cells": [checksum(code) for code in cell_texts(handed_out, "code")],
+        "cells": sorted(set(map(checksum, cells))),
     }
 
 

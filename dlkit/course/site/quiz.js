@@ -25,7 +25,7 @@
     const count = window.QUESTIONS.length;
     window.MathJax?.typesetClear?.([quiz]);
     quiz.replaceChildren();
-    const heading = add(quiz, "p", "eyebrow", `Question ${number + 1} of ${count}`);
+    const heading = add(quiz, "p", "eyebrow", t`Question ${number + 1} of ${count}`);
     add(quiz, "div", "quiz-ask", variant.ask);
     const choices = add(quiz, "div", "quiz-choices");
     const verdict = add(quiz, "p", "quiz-verdict");
@@ -33,10 +33,10 @@
     const solution = add(quiz, "div", "quiz-solution");
     const ways = add(quiz, "div", "quiz-ways");
     const last = number + 1 === count;
-    add(ways, "button", "quiz-main", last ? "Start again" : "Next question").onclick = () => ask(last ? 0 : number + 1);
-    add(ways, "button", "", "New numbers").onclick = () => ask(number);
+    add(ways, "button", "quiz-main", last ? t`Start again` : t`Next question`).onclick = () => ask(last ? 0 : number + 1);
+    add(ways, "button", "", t`New numbers`).onclick = () => ask(number);
     const score = add(ways, "span");
-    const showScore = () => (score.textContent = answered ? `${correct} of ${answered} right` : "");
+    const showScore = () => (score.textContent = answered ? t`${correct} of ${answered} right` : "");
 
     function choose(chosen) {
       if (verdict.textContent) return;
@@ -48,11 +48,11 @@
         button.setAttribute("aria-disabled", "true"); // `disabled` would lose the keyboard's place
         if (isRight || i === chosen) {
           button.classList.add(isRight ? "right" : "wrong");
-          add(button, "small", "", isRight ? "✓ Right answer" : "✗ Your answer");
+          add(button, "small", "", isRight ? t`✓ Right answer` : t`✗ Your answer`);
         }
       });
-      verdict.innerHTML = right ? "<strong>Right.</strong>" : `<strong>Not quite.</strong> ${mistake}`;
-      add(solution, "p", "eyebrow", "Worked solution");
+      verdict.innerHTML = right ? t`<strong>Right.</strong>` : t`<strong>Not quite.</strong> ${mistake}`;
+      add(solution, "p", "eyebrow", t`Worked solution`);
       const steps = add(solution, "ol");
       for (const step of variant.steps) add(steps, "li", "", step);
       showScore();
@@ -70,7 +70,7 @@
   quiz.querySelector("button").onclick = () => {
     const script = Object.assign(document.createElement("script"), { src: quiz.dataset.questions });
     script.onload = () => ask(0);
-    script.onerror = () => (quiz.querySelector("[role=alert]").textContent = "The questions did not load. Try again.");
+    script.onerror = () => (quiz.querySelector("[role=alert]").textContent = t`The questions did not load. Try again.`);
     document.head.append(script);
   };
 })();

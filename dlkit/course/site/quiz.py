@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,14 @@ from typing import Any
 from docutils import nodes
 from sphinx.application import Sphinx
 
+from dlkit.course.site import translation
 from dlkit.course.site.directives import BookDirective, html
 from dlkit.exams import sources
 from dlkit.exams.markup import inline, renderer
 from dlkit.files import write_atomically
+from dlkit.languages import _, scripts
 
 VARIANTS = 30
-_SECTION = "\n\n## Test yourself\n\n```{quiz}\n```\n"
 
 
 class Quiz(BookDirective):
@@ -27,11 +27,14 @@ class Quiz(BookDirective):
 
 
 def box(chapter: int) -> str:
+    about = _(
+        "Take a pencil. Each question takes a few minutes, comes with new numbers when you ask "
+        "again, and shows its worked solution."
+    )
     return (
         f'<div class="quiz" data-questions="../_static/questions/{chapter}.js">'
-        "<p>Take a pencil. Each question takes a few minutes, comes with new numbers when you ask "
-        'again, and shows its worked solution.</p><button class="quiz-main">Start</button>'
-        '<p role="alert"></p><noscript>The questions need JavaScript.</noscript></div>'
+        f'<p>{about}</p><button class="quiz-main">{_("Start")}</button>'
+        f'<p role="alert"></p><noscript>{_("The questions need JavaScript.")}</noscript></div>'
         '<script defer src="../_static/quiz.js"></script>'
     )
 
@@ -82,9 +85,9 @@ def questions(chapter: int) -> list[list[dict[str, Any]]]:
 def publish(site: Path, chapters: list[int]) -> None:
     for chapter in chapters:
         # A script, not JSON, so that a page opened from disk can load it.
-        script = f"window.QUESTIONS = {json.dumps(questions(chapter))};\n"
+        script = f"window.QUESTIONS = {json.dumps(questions(chapter), ensure_ascii=False)};\n"
         write_atomically(site / f"_static/questions/{chapter}.js", script)
-    shutil.copyfile(Path(__file__).with_suffix(".js"), site / "_static/quiz.js")
+    scripts.publish(Path(__file__).with_suffix(".js"), site / "_static")
 
 
 def _chapter(page: str) -> int:
@@ -96,7 +99,8 @@ def _chapter(page: str) -> int:
 def _add_section(_app: Sphinx, page: str, source: list[str]) -> None:
     """It is added here because only the site can ask: a chapter's notebook has no use for it."""
     if _chapter(page):
-        source[0] += _SECTION
+        title = translation.heading("Test yourself", _("Test yourself"))
+        source[0] += f"\n\n## {title}\n\n```{{quiz}}\n```\n"
 
 
 def _publish(app: Sphinx, error: Exception | None) -> None:

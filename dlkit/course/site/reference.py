@@ -1,6 +1,5 @@
 """The two pages that the build writes itself: `{scoreboard}` and `{api}`."""
 
-import re
 from importlib import import_module
 
 from docutils import nodes
@@ -9,6 +8,7 @@ from sphinx.util.docutils import SphinxDirective
 
 from dlkit.course import api, scoreboard
 from dlkit.course.site.directives import BookDirective
+from dlkit.languages import passage
 
 
 class Scoreboard(BookDirective):
@@ -53,20 +53,18 @@ def _definitions(entries: list[api.Entry]) -> nodes.definition_list:
 
 def _docstring(text: str) -> list[nodes.Node]:
     blocks: list[nodes.Node] = []
-    for block in filter(None, re.split(r"\n\s*\n", text.strip())):
-        if block.startswith((">>>", "  ")):
-            language = "pycon" if block.startswith(">>>") else "text"
-            blocks.append(nodes.literal_block(block, block, language=language))
-        elif block.startswith(("- ", "Args:\n")):
-            items = re.split(r"^(?:- |    (?=\S))", block, flags=re.MULTILINE)[1:]
-            blocks.append(nodes.bullet_list("", *(nodes.list_item("", _prose(i)) for i in items)))
+    for kind, texts in api.blocks(text):
+        if kind == "paragraph":
+            blocks += map(_prose, texts)
+        elif kind == "list":
+            blocks.append(nodes.bullet_list("", *(nodes.list_item("", _prose(t)) for t in texts)))
         else:
-            blocks.append(_prose(block))
+            blocks += (nodes.literal_block(code, code, language=kind) for code in texts)
     return blocks
 
 
 def _prose(text: str) -> nodes.paragraph:
-    parts = enumerate(" ".join(text.split()).split("`"))
+    parts = enumerate(passage("api")(text).split("`"))
     return nodes.paragraph("", "", *(_code(p) if i % 2 else nodes.Text(p) for i, p in parts))
 
 

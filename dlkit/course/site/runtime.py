@@ -16,9 +16,10 @@ from typing import Any
 import pooch
 from sphinx.application import Sphinx
 
-from dlkit import wheel
+from dlkit import languages, wheel
 from dlkit.archives import zip_of
-from dlkit.course.site import vendor
+from dlkit.course import vendor
+from dlkit.languages import scripts
 from dlkit.viz import assets
 
 PYODIDE, NUMPY = "pyodide@314.0.7", "numpy==2.6.0"
@@ -31,7 +32,7 @@ _LOADED = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.
 _UNREAD = re.compile(r"/$|/tests/|/typeshed/stubs/|/django-stubs/")
 
 FOLDER = "python"
-#: The whole course, and the same without its trained weights.
+#: The whole course, and the same without its trained weights or translated pages.
 WHEEL, SMALL_WHEEL = f"{FOLDER}/{wheel.NAME}", f"{FOLDER}/small/{wheel.NAME}"
 #: What "Run live" starts, and about how much that downloads.
 WORKER, MEGABYTES = f"{FOLDER}/worker.js", 18
@@ -39,6 +40,10 @@ _WEIGHTS = "dlkit/_course/book/weights/"
 #: What no live figure uses.
 _NOT_RUN = ("dlkit/cli/", "dlkit/course/", "dlkit/grading/", "dlkit/viz/web/", "dlkit/_course/")
 _RUN = (_WEIGHTS, "dlkit/_course/book/results/")
+_TRANSLATIONS = "dlkit/_course/translations"
+#: What a figure needs of a translation, and what a notebook of exercises does.
+_FIGURES_WORDS = ("language.toml", "figures.po", "experiments.po")
+_PAGES_WORDS = ("book/", "slides/", "questions/", "docs/", "api.po", "README")
 
 
 @cache
@@ -72,7 +77,10 @@ def publish(site: Path) -> bool:
     """Write dlkit's wheels into the site, then the runtime. False if there is no runtime."""
     folder = site / FOLDER
     _write(site / WHEEL, wheel.build())
-    _write(site / SMALL_WHEEL, wheel.build(leave_out=[_WEIGHTS]))
+    unread = [
+        f"{_TRANSLATIONS}/{code}/{part}" for code in languages.available() for part in _PAGES_WORDS
+    ]
+    _write(site / SMALL_WHEEL, wheel.build(leave_out=[_WEIGHTS, *unread]))
     if not available():
         return False
     vendor.unpack(vendor.npm_archive(PYODIDE), (*_LOADED, "pyodide.js", "*-lock.json"), folder)
@@ -116,12 +124,13 @@ def lock_entry(
 
 def _publish_for_figures(folder: Path, numpy: str) -> None:
     """dlkit's code in one small archive, and each data file by itself, to be fetched if opened."""
-    code, data = {}, {}
+    code, data, language = {}, {}, languages.current()
+    run = (*_RUN, *(f"{_TRANSLATIONS}/{language}/{name}" for name in _FIGURES_WORDS))
     for name, file in wheel.contents().items():
-        if name.startswith(_NOT_RUN) and not name.startswith(_RUN):
+        if name.startswith(_NOT_RUN) and not name.startswith(run):
             continue
         content = file.read_bytes()
-        if name.endswith(".py"):
+        if name.endswith(".py") or name.startswith(_TRANSLATIONS):
             code[name] = content
             continue
         # Named by content, with a suffix that no server will take for an encoding to undo.
@@ -130,8 +139,9 @@ def _publish_for_figures(folder: Path, numpy: str) -> None:
         code[name], data[name] = b"", {"url": url, "bytes": len(content)}
     _write(folder / "dlkit.zip", zip_of(code.items()))
     sizes = {name: (folder / name).stat().st_size for name in (*_LOADED[2:], numpy, "dlkit.zip")}
-    _write(folder / "files.json", json.dumps({"sizes": sizes, "data": data}).encode())
-    shutil.copyfile(assets.WEB / "worker.js", folder / "worker.js")
+    about = {"sizes": sizes, "data": data, "language": language}
+    _write(folder / "files.json", json.dumps(about).encode())
+    scripts.publish(assets.WEB / "worker.js", folder)
 
 
 def _write(file: Path, content: bytes) -> None:

@@ -2,8 +2,12 @@
 
 const MOST_RESULTS = 40;
 const EXCERPT = 240; // characters, roughly
-const WORD = /[\p{L}\p{N}]+/gu;
-const COMPOUND = /([\p{L}\p{N}]+(?:[-–][\p{L}\p{N}]+)*)/gu; // a word, or several with hyphens
+// Some scripts put no spaces between words. A run of those letters is looked up by its pairs.
+const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]`;
+const SPACED = String.raw`(?:(?!${UNSPACED})[\p{L}\p{N}])+`;
+const WORD = new RegExp(`${UNSPACED}+|${SPACED}`, "gu");
+const COMPOUND = new RegExp(`(${UNSPACED}+|${SPACED}(?:[-–]${SPACED})*)`, "gu"); // a word, or several with hyphens
+const IS_UNSPACED = new RegExp(`^${UNSPACED}`, "u");
 const FORMULA = /(\\\(.*?\\\))/;
 
 // Words
@@ -20,11 +24,14 @@ const stem = (word) => stems.get(word) ?? stems.set(word, stemmer.stemWord(spell
 const words = (text) => text.match(WORD) ?? [];
 const outsideFormulas = (text) => text.split(FORMULA).filter((_, i) => i % 2 === 0).join(" ");
 const joined = (text, form = String) => words(text).map(form).join("");
+const pairs = (run) => (run.length < 2 ? [run] : Array.from(run.slice(1), (_, i) => run.slice(i, i + 2)));
+const keysOf = (text) => words(text).flatMap((word) => (IS_UNSPACED.test(word) ? pairs(word) : stem(word)));
 
 // Each word's stem, and each compound's, so that "backpropagation" finds "back-propagation".
 function stemsOf(text) {
   const compounds = outsideFormulas(text).match(COMPOUND) ?? [];
-  return compounds.flatMap((each) => (/[-–]/.test(each) ? [joined(each), ...words(each)] : each)).map(stem);
+  return compounds.flatMap((each) =>
+    IS_UNSPACED.test(each) ? [...pairs(each), ...each] : (/[-–]/.test(each) ? [joined(each), ...words(each)] : [each]).map(stem));
 }
 
 // Ranking
@@ -54,7 +61,7 @@ for (const term of INDEX.terms) term.forms = [term.term, ...term.names].map(form
 for (const section of INDEX.sections) {
   section.terms = INDEX.terms.filter(({ url }) => url === section.url);
   section.lesson ||= section.terms.length > 0;
-  section.name = joined(section.heading, stem);
+  section.name = keysOf(section.heading).join("");
   const anchor = section.url.split("#")[1] ?? ""; // in the API reference, the whole dotted name
   section.titled = new Set([section.heading, anchor, ...section.terms.flatMap(({ names }) => names)].flatMap(stemsOf));
   section.counts = new Map();
@@ -74,10 +81,10 @@ function score({ name, titled, counts, lesson }, wanted) {
 // The sections that teach the query's term, then those that mention it by any of its names.
 function search(query) {
   const telling = words(query).filter((word) => !INDEX.stopwords.includes(word.toLowerCase()));
-  const asked = (telling.length ? telling : words(query)).join(" ");
-  if (!asked) return [];
-  const terms = lookUp([query, asked]);
-  const readings = [asked, joined(query), ...(terms[0]?.names ?? [])].map((text) => words(text).map(stem));
+  const gist = (telling.length ? telling : words(query)).join(" ");
+  if (!gist) return [];
+  const terms = lookUp([query, gist]);
+  const readings = [gist, joined(query), ...(terms[0]?.names ?? [])].map(keysOf);
   const results = INDEX.sections.map((section) => {
     const term = terms.find((each) => section.terms.includes(each));
     const points = Math.max(...readings.map((reading) => score(section, reading)));
@@ -99,7 +106,10 @@ function marked(text, wanted = new Set()) {
   return text.split(FORMULA).flatMap((part, k) => {
     if (k % 2) return make("span", "math", part);
     const isWanted = (piece) => stemsOf(piece).some((each) => wanted.has(each));
-    return part.split(COMPOUND).map((piece) => (isWanted(piece) ? make("mark", "", piece) : piece));
+    const letters = (run) => [...run].map((letter, i) =>
+      [letter, run[i - 1] + letter, letter + run[i + 1]].some((each) => wanted.has(each)) ? make("mark", "", letter) : letter);
+    return part.split(COMPOUND).flatMap((piece) =>
+      !isWanted(piece) ? piece : IS_UNSPACED.test(piece) ? letters(piece) : make("mark", "", piece));
   });
 }
 
@@ -119,7 +129,7 @@ function excerpt({ prose, code }, readings) {
   const best = (texts) => texts.reduce((a, b) => (hits(b) > hits(a) ? b : a), texts[0] ?? "");
   const [paragraph, line] = [best(prose), best(code)];
   if (hits(line) && !hits(paragraph)) return make("code", "literal", ...marked(line, matches(line, readings).stems));
-  const sentences = paragraph.split(/(?<=[.?!]) (?=\p{Lu})/u);
+  const sentences = paragraph.split(/(?<=[.?!]) (?=\p{Lu})|(?<=[。？！])/u);
   const rest = sentences.slice(sentences.indexOf(best(sentences)));
   const text = rest.filter((_, i) => !i || rest.slice(0, i + 1).join(" ").length <= EXCERPT).join(" ");
   return make("span", "", ...marked(text, matches(text, readings).stems));
@@ -135,11 +145,11 @@ const box = document.querySelector("article input[name=q]");
 box.value = new URLSearchParams(location.search).get("q") ?? "";
 if (box.value.trim()) {
   const results = search(box.value);
-  const count = results.length === 1 ? "One section matches" : `${results.length} sections match`;
-  const cut = results.length > MOST_RESULTS ? ` Here are the best ${MOST_RESULTS}.` : "";
+  const count = results.length === 1 ? t`One section matches “${box.value}”.` : t`${results.length} sections match “${box.value}”.`;
+  const cut = results.length > MOST_RESULTS ? " " + t`Here are the best ${MOST_RESULTS}.` : "";
   document.getElementById("search-count").textContent = results.length
-    ? `${count} “${box.value}”.${cut}`
-    : `Nothing matches “${box.value}”. Check the spelling, or try fewer words.`;
+    ? count + cut
+    : t`Nothing matches “${box.value}”. Check the spelling, or try fewer words.`;
   document.getElementById("search-found").append(...results.slice(0, MOST_RESULTS).map(show));
 } else {
   box.focus();

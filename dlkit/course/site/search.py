@@ -6,7 +6,6 @@ taught.
 
 import json
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,8 @@ from bs4 import BeautifulSoup, SoupStrainer, Tag
 from sphinx.application import Sphinx
 from sphinx.search.en import SearchEnglish
 
+from dlkit.languages import _, scripts
+
 GLOSSARY = "glossary.html"
 #: What a result can link to, the passages that it can quote, and what it leaves out of them.
 _PLACES, _PASSAGES = "section, .citation", "p, dt, pre"
@@ -22,14 +23,14 @@ _NOT_TEXT = (
     ".headerlink, .section-number, .stacked, .eyebrow, .api-names, .label, .backrefs, "
     "#test-yourself"
 )
-_BODY = """<h1>Search</h1>
+_BODY = """<h1>{title}</h1>
 <form class="bd-search" role="search">
-<input class="form-control" type="search" name="q" aria-label="Search the book"
+<input class="form-control" type="search" name="q" aria-label="{label}"
  autocomplete="off" autocapitalize="off" spellcheck="false">
 </form>
 <p id="search-count" class="mathjax_ignore" role="status"></p>
 <ol id="search-found"></ol>
-<noscript>Search needs JavaScript. Try the <a href="book/glossary.html">glossary</a>.</noscript>"""
+<noscript>{no_script}</noscript>"""
 
 
 def index(site: Path) -> dict[str, Any]:
@@ -94,15 +95,19 @@ def _write_scripts(app: Sphinx, error: Exception | None) -> None:
     site = Path(app.outdir)
     found = index(site) | {"stopwords": sorted(SearchEnglish.stopwords)}
     # A script, not JSON, so that a page opened from disk can load it.
-    script = f"{SearchEnglish.js_stemmer_code}\nconst INDEX = {json.dumps(found)};\n"
+    script = (
+        f"{SearchEnglish.js_stemmer_code}\nconst INDEX = {json.dumps(found, ensure_ascii=False)};\n"
+    )
     (site / "_static/search-index.js").write_text(script, encoding="utf-8")
-    shutil.copyfile(Path(__file__).with_suffix(".js"), site / "_static/search.js")
+    scripts.publish(Path(__file__).with_suffix(".js"), site / "_static")
 
 
 def _page(app: Sphinx) -> Iterator[tuple[str, dict[str, str], str]]:
     app.env.domaindata["math"]["has_equations"]["search"] = True  # the excerpts need MathJax
-    scripts = (f'<script src="_static/{name}.js"></script>' for name in ("search-index", "search"))
-    yield "search", {"title": "Search", "body": _BODY + "".join(scripts)}, "page.html"
+    tags = (f'<script src="_static/{name}.js"></script>' for name in ("search-index", "search"))
+    no_script = _('Search needs JavaScript. Try the <a href="book/glossary.html">glossary</a>.')
+    body = _BODY.format(title=_("Search"), label=_("Search the book"), no_script=no_script)
+    yield "search", {"title": _("Search"), "body": body + "".join(tags)}, "page.html"
 
 
 def setup(app: Sphinx) -> None:

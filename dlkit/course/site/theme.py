@@ -7,7 +7,7 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-from dlkit.course.site import vendor
+from dlkit.course import vendor
 
 #: Jupyter Book adds these to every page. The book uses none, and Thebe's script throws an error.
 UNUSED = ("thebe", "togglebutton", "design-tabs", "widget-state")
@@ -22,7 +22,7 @@ MENDED = {
 def _self_host(app: Sphinx, config: Config) -> None:
     if vendor.install(Path(app.outdir, "_static")):
         config.mathjax_path = vendor.MATHJAX
-        for stylesheet in vendor.STYLESHEETS:
+        for stylesheet in vendor.stylesheets():
             app.add_css_file(stylesheet)
     else:
         print("npm is missing or offline, so pages load MathJax from a CDN and use system fonts.")

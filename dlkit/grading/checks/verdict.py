@@ -2,13 +2,14 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from dlkit.grading import wording
 from dlkit.grading.checks.compare import kind
 from dlkit.grading.checks.faults import Fault
 
@@ -55,7 +56,13 @@ class Verdict:
 
     @property
     def headline(self) -> str:
-        return f"{self.mark} {self.name}: {self.score:g} of {points(self.points)}"
+        return f"{self.mark} {self.name}: {out_of(self.score, self.points)}"
+
+    def worded(self, say: wording.Say) -> "Verdict":
+        """The same verdict, to be shown in the learner's language."""
+        groups = tuple((say(name), passed) for name, passed in self.groups)
+        details = tuple((say(label), say(value)) for label, value in self.details)
+        return replace(self, message=say(self.message), groups=groups, details=details)
 
     def text(self) -> str:
         return "\n  ".join([self.headline, *textwrap.wrap(self.message, 96), *self.particulars()])
@@ -94,7 +101,11 @@ class Verdict:
 
 
 def points(amount: float) -> str:
-    return f"{amount:g} point{'' if amount == 1 else 's'}"
+    return "1 point" if amount == 1 else f"{amount:g} points"
+
+
+def out_of(score: float, most: float) -> str:
+    return wording.of()(f"{score:g} of 1 point" if most == 1 else f"{score:g} of {most:g} points")
 
 
 def inline(text: str) -> str:

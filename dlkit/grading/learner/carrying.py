@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from dlkit.errors import UserError
+from dlkit.grading import wording
 from dlkit.grading.checks import recording, source
 from dlkit.grading.checks.recording import Recording
 from dlkit.grading.checks.verdict import AMBER, GREEN
@@ -23,7 +24,7 @@ _AFRESH = "Your library so far. To fetch it afresh, run bring_library() in a new
 _PASTE = "The code has run. To keep it in this notebook, copy it and paste it over the call."
 _COPY = """\
 <button onclick="this.nextElementSibling.select(); document.execCommand('copy');
-this.textContent = 'Copied'" style="margin:.5em 0">Copy the code</button>\
+this.textContent = this.value" value="{}" style="margin:.5em 0">{}</button>\
 <textarea readonly rows="6" style="display:block;width:95%;font-family:monospace">{}</textarea>"""
 
 
@@ -48,7 +49,7 @@ def bring_library(place: str | Path = ".", *, ours: Any = ()) -> None:
         chosen = _ours({part: project.carried[part] for part in wanted})
         chosen |= _own(project, Path(place).expanduser(), chosen)
         if session.in_colab() and chosen.keys() != project.carried.keys():
-            print("Choose your earlier notebooks, or the library that you exported.")
+            print(wording.of()("Choose your earlier notebooks, or the library that you exported."))
             sys.modules["google.colab"].files.upload()
             chosen |= _own(project, Path(), chosen)
         if chosen.keys() != project.carried.keys():
@@ -57,7 +58,7 @@ def bring_library(place: str | Path = ".", *, ours: Any = ()) -> None:
         session.say("Your library is not here yet", str(error), AMBER)
         return
     chosen = {part: chosen[part] for part in project.carried}
-    header = "".join(f"# {line}\n" for line in [_AFRESH, *library.sources(chosen)])
+    header = "".join(f"# {wording.of()(line)}\n" for line in [_AFRESH, *library.sources(chosen)])
     code = f"{header}\n{source.listing(library.gather(chosen))}"
     notes = [*library.sources(chosen), *library.clashes(chosen)]
     _put_in("bring_library", code, namespace, "Your library is here", notes)
@@ -104,10 +105,8 @@ def export_library(file: str | Path = library.FILE) -> None:
     if written.stem != Path(file).stem:
         notes.append(f"{file} holds other work, so it is as you left it.")
     data = base64.b64encode(written.read_bytes()).decode()
-    name = escape(written.name)
-    link = (
-        f'<a download="{name}" href="data:text/x-python;base64,{data}"><u>Download {name}</u></a>'
-    )
+    name, label = escape(written.name), escape(wording.of()(f"Download {written.name}"))
+    link = f'<a download="{name}" href="data:text/x-python;base64,{data}"><u>{label}</u></a>'
     session.say(f"Your library is in {written}", "\n".join(notes), GREEN, html=link)
 
 
@@ -191,4 +190,6 @@ def _put_in(call: str, code: str, namespace: dict[str, Any], title: str, notes: 
     if session.replace_call(call, code):
         session.say(title, "\n".join(notes), colour)
     else:
-        session.say(title, "\n".join([*notes, _PASTE]), colour, html=_COPY.format(escape(code)))
+        words = [*map(wording.of(), ["Copied", "Copy the code"]), code]
+        html = _COPY.format(*map(escape, words))
+        session.say(title, "\n".join([*notes, _PASTE]), colour, html=html)

@@ -5,11 +5,14 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from statistics import mode
 
+from dlkit import languages
 from dlkit.errors import UserError
+from dlkit.grading import wording
 from dlkit.grading.checks.plain import from_json
 from dlkit.grading.checks.recording import find_recording
-from dlkit.grading.checks.verdict import points
+from dlkit.grading.checks.verdict import out_of, points
 from dlkit.grading.learner.progress import progress_table
 from dlkit.grading.notebooks.recognise import is_worked_copy
 from dlkit.grading.runner import GRADED, MAX_NOTEBOOK_BYTES, Grader, Result, Submission
@@ -20,11 +23,13 @@ _WORD = re.compile(rb"[^\s\"'\\/(),]+")
 _MARKS = {"right": "✓", "blank": "○", "missing": "○"}
 
 
-def check_notebooks(paths: list[Path], *, hints: int) -> Iterator[tuple[bool, str]]:
+def check_notebooks(
+    paths: list[Path], *, hints: int, language: str | None = None
+) -> Iterator[tuple[bool, str]]:
     """For each notebook in turn, whether it could be checked, and its report.
 
     Of a folder, the notebooks not yet begun get no report, and the points by chapter come last.
-    A worked copy earns none of those.
+    A worked copy earns none of those. Without `language`, a report is in its notebook's own.
     """
     notebooks = dict.fromkeys(notebook for path in paths for notebook in _notebooks(path))
     results = {}
@@ -35,14 +40,18 @@ def check_notebooks(paths: list[Path], *, hints: int) -> Iterator[tuple[bool, st
             folder = path.resolve().parent
             result = grader.grade(Submission(path, data, _files_beside(folder, data), folder))
             if result.status != GRADED:
-                yield False, printable(f"{path}: {result.detail}")
+                yield False, printable(f"{path}: {wording.of()(result.detail)}")
                 continue
             if not is_worked_copy(path.name):
                 results[path] = result
             if path in paths or _is_begun(result):
-                yield True, printable(_report(path, result, hints))
+                with languages.using(language or result.language):
+                    report = _report(path, result, hints)
+                yield True, printable(report)
     if results and any(path.is_dir() for path in paths):
-        yield True, printable(progress_table(results))
+        with languages.using(language or mode(each.language for each in results.values())):
+            table = progress_table(results)
+        yield True, printable(table)
 
 
 def _is_begun(result: Result) -> bool:
@@ -85,27 +94,28 @@ def _files_beside(folder: Path, notebook: bytes) -> dict[str, bytes]:
 
 def _report(path: Path, result: Result, hints: int) -> str:
     assert result.assignment and result.max_score is not None
-    lines = [f"{path} ({result.assignment})", ""]
+    lines, say = [f"{path} ({result.assignment})", ""], wording.of(result.assignment)
     recording = find_recording(result.assignment, path.parent) if hints else None
     for e in result.exercises:
-        where = f"  (cell {e.cell}, line {e.line})" if e.cell and e.outcome != "right" else ""
+        place = say(f"cell {e.cell}, line {e.line}")
+        where = f"  ({place})" if e.cell and e.outcome != "right" else ""
         mark = _MARKS.get(e.outcome, "✗")
-        lines.append(f"{mark} {e.name}: {e.points:g} of {points(e.max_points)}{where}")
+        lines.append(f"{mark} {e.name}: {out_of(e.points, e.max_points)}{where}")
         if e.outcome != "right" or e.replaced:
-            first, *rest = e.message.split("\n")
+            first, *rest = say(e.message).split("\n")
             # Not recording.exam, which would run a folder's code outside the sandbox.
             stored = recording and e.outcome != "right" and from_json(recording.stored[e.name])
             given = stored["exam"]["hints"][:hints] if stored else []
             notes = [*textwrap.wrap(first, 96), *rest]
             for number, hint in enumerate(given, 1):
-                notes += textwrap.wrap(f"Hint {number}: {hint}", 96, subsequent_indent="  ")
+                notes += textwrap.wrap(say(f"Hint {number}: {hint}"), 96, subsequent_indent="  ")
             lines += [f"  {note}" for note in notes]
     if result.passed_over:
-        lines += ["", "Passed over:"]
-        lines += [f"  cell {p.cell}, line {p.line}: {p.reason}" for p in result.passed_over]
+        lines += ["", say("Passed over:")]
+        lines += [say(f"  cell {p.cell}, line {p.line}: {p.reason}") for p in result.passed_over]
     if unanswered := [name for name, text in result.written.items() if not text]:
-        lines += ["", f"Written questions with no answer yet: {', '.join(unanswered)}"]
+        lines += ["", say(f"Written questions with no answer yet: {', '.join(unanswered)}")]
     solved = all(e.outcome == "right" and not e.replaced for e in result.exercises)
     advice = "Grading uses further inputs." if solved else f"Stuck? Add --hints {hints + 1}."
     total = f"Score: {result.score:g} of {points(result.max_score)} on the visible cases."
-    return "\n".join([*lines, "", f"{total} {advice}"])
+    return "\n".join([*lines, "", say(f"{total} {advice}")])

@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dlkit import languages
 from dlkit.errors import UserError
+from dlkit.grading import wording
 from dlkit.grading.checks import faults, recording, source
 from dlkit.grading.checks.diagnosis.repair import diagnose
 from dlkit.grading.checks.exam import Exam
@@ -40,13 +42,14 @@ _MAY_EARN_MORE = (
 )
 
 
-def begin(assignment: str) -> None:
-    """Say which assignment this notebook is. Its first code cell does so."""
+def begin(assignment: str, lang: str | None = None) -> None:
+    """Say which assignment this notebook is, and in what language. Its first code cell does so."""
     global _current
     if on_check:
         return
     _current = None
     try:
+        languages.choose(lang)
         _current = recording.find_recording(assignment)
     except UserError as error:
         say("The checks are missing", str(error), AMBER)
@@ -73,6 +76,7 @@ def check(*answers: Any) -> None:
                 note = f"Its marks belong to {origin}."
                 verdict = replace(verdict, message=f"{verdict.message} {note}")
             progress = None if origin else standing.record(found.name, [verdict], namespace)
+            verdict = verdict.worded(wording.of(origin or found.name))
             show(verdict.text(), verdict.html(), progress)
     except UserError as error:
         say("Nothing was checked", str(error), AMBER)
@@ -89,7 +93,8 @@ def hint(answer: Any) -> None:
         return
     _hints_given[found.name, exam.name] += 1
     given = exam.hints[: _hints_given[found.name, exam.name]]
-    lines = [f"{number}. {text}" for number, text in enumerate(given, 1)]
+    worded = map(wording.of(found.carried.get(exam.name, found.name)), given)
+    lines = [f"{number}. {text}" for number, text in enumerate(worded, 1)]
     more = len(given) < len(exam.hints)
     lines.append(f"Run `hint({exam.name})` again for the next." if more else "That is every hint.")
     say(f"Hint {len(given)} of {len(exam.hints)} for {exam.name}", "\n".join(lines), GREY)
@@ -293,7 +298,7 @@ def _show_scores(namespace: dict[str, Any]) -> None:
             verdict, note = exam.failed(faults.Missing(name)), "not defined: run its cell"
         notes = filter(None, [note, "too slow for grading" * verdict.slow])
         verdicts.append(verdict)
-        lines.append(verdict.headline + "".join(f" ({text})" for text in notes))
+        lines.append(verdict.headline + "".join(f" ({wording.of()(text)})" for text in notes))
     score, total = sum(v.score for v in verdicts), sum(v.points for v in verdicts)
     colour = GREEN if all(verdict.passed for verdict in verdicts) else GREY
     say(
@@ -301,6 +306,7 @@ def _show_scores(namespace: dict[str, Any]) -> None:
         "\n".join(lines),
         colour,
         standing.record(found.name, checked, namespace),
+        about=found.name,
     )
 
 

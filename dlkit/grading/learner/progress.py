@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from dlkit.grading import wording
 from dlkit.grading.checks import recording
 from dlkit.grading.checks.assignment import chapter_of, course_assignments, is_project, short_name
 from dlkit.grading.checks.verdict import points
 from dlkit.grading.runner import Result
+from dlkit.languages.lines import columns
 
 _BAR = 20  # characters
 
@@ -23,9 +25,11 @@ def progress_table(results: Mapping[Path, Result]) -> str:
     ours = {found.name: found for found in recording.available() if found.name in chapters}
     names = [name for name in chapters if name in ours] if copies.keys() & ours.keys() else []
 
-    rows = []
+    rows, say = [], wording.of()
     for name in dict.fromkeys([*names, *copies]):
-        title = f"{chapters[name]:>2}  {ours[name].title}" if name in ours else f"    {name}"
+        title = f"    {name}"
+        if name in ours:
+            title = f"{chapters[name]:>2}  {wording.of(name)(ours[name].title)}"
         if own := copies.get(name):
             best = max(own, key=lambda path: own[path].score or 0)
             note = f"best of {len(own)} copies: {best.name}" if len(own) > 1 else ""
@@ -33,16 +37,17 @@ def progress_table(results: Mapping[Path, Result]) -> str:
         else:
             rows.append((title, 0, ours[name].points, "no notebook here"))
 
-    width = max(len(title) for title, *_ in rows)
-    lines = ["Your progress, on the visible cases", ""]
+    width = max(columns(title) for title, *_ in rows)
+    lines = [say("Your progress, on the visible cases"), ""]
     for title, score, most, note in rows:
         bar = "#" * int(_BAR * score / most)
-        line = f"{title:{width}}  {bar:.<{_BAR}} {score:5g} of {most:<3g} {note}"
+        title += " " * (width - columns(title))
+        line = f"{title}  {bar:.<{_BAR}} {say(f'{score:5g} of {most:<3g}')} {say(note)}"
         lines.append(line.rstrip())
     score, most = sum(row[1] for row in rows), sum(row[2] for row in rows)
     complete = sum(row[1] == row[2] for row in rows)
     total = f"Total: {score:g} of {points(most)}, with {complete} of {len(rows)} complete."
-    return "\n".join([*lines, "", total])
+    return "\n".join([*lines, "", say(total)])
 
 
 def _number(folder: Path) -> str:

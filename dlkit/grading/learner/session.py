@@ -6,16 +6,22 @@ import linecache
 import sys
 from typing import Any
 
+from dlkit.grading import wording
 from dlkit.grading.checks import source
 from dlkit.grading.checks.verdict import inline, panel
 from dlkit.grading.notebooks.library import Copy, read_code
 
 
 def say(
-    title: str, text: str, colour: str, metadata: dict[str, Any] | None = None, html: str = ""
+    title: str,
+    text: str,
+    colour: str,
+    metadata: dict[str, Any] | None = None,
+    html: str = "",
+    about: str | None = None,
 ) -> None:
-    """Show a titled box of text, with `html` at its foot."""
-    lines = text.split("\n")
+    """Show a titled box of text, with `html` at its foot. `about` names its assignment."""
+    title, *lines = map(wording.of(about), [title, *text.split("\n")])
     body = "".join(f"<div>{inline(line)}</div>" for line in lines)
     show("\n  ".join([title, *lines]), panel(title, body + html, colour), metadata)
 

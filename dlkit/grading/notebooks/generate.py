@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from dlkit import languages
+from dlkit.grading import wording
 from dlkit.grading.checks.assignment import Assignment, Source, Which
 from dlkit.grading.checks.verdict import points
 from dlkit.grading.notebooks.recognise import NOTEBOOK_VERSION, cell_texts
@@ -70,6 +72,7 @@ _WRITTEN = re.compile(
 )
 _PROSE = re.compile(
     r"""["']|print\(\s*["']|(?!(?:from|import|for|if|while|with)\b)(?:[\w,'’]+ +){3}\w"""
+    r"|[^=(]*[^\W\x00-\u2e7f]{2}"  # or words of a script that has no spaces
 )
 
 
@@ -78,6 +81,7 @@ def student_notebook(
     answers: Mapping[str, Which] | None = None,
     default: Which = "blank",
     written: Mapping[str, str] | None = None,
+    language: str = languages.ENGLISH,
 ) -> Notebook:
     """The notebook that is handed out, or a copy with `answers` and `written` filled in.
 
@@ -85,14 +89,17 @@ def student_notebook(
     """
     parts = [*assignment.exercises, *(assignment.carried if default != "blank" else ())]
     chosen = dict.fromkeys(parts, default) | dict(answers or {})
-    return _notebook(assignment, chosen, written or {}, explained=False)
+    with languages.using(language):
+        return _notebook(assignment, chosen, written or {}, explained=False)
 
 
-def worked_notebook(assignment: Assignment) -> Notebook:
+def worked_notebook(assignment: Assignment, language: str = languages.ENGLISH) -> Notebook:
     """The notebook with every solution, model answer and explanation."""
-    written = {name: question.model_answer for name, question in assignment.questions.items()}
     chosen = dict.fromkeys([*assignment.carried, *assignment.exercises], "solution")
-    notebook = _notebook(assignment, chosen, written, explained=True)
+    with languages.using(language):
+        questions = assignment.questions.values()
+        written = {q.name: wording.prose(assignment.name, q.model_answer) for q in questions}
+        notebook = _notebook(assignment, chosen, written, explained=True)
     notebook["metadata"]["dlkit"]["worked"] = True  # so that it is never taken for a learner's own
     return notebook
 
@@ -107,24 +114,31 @@ def dumps(notebook: Notebook) -> str:
 
 def written_answers(
     notebook: Mapping[str, Any],
-    handed_out: Notebook,
+    handed_out: Sequence[Notebook],
     rewrite: Callable[[str, dict[str, Any]], str] = lambda text, cell: text,
 ) -> dict[str, str]:
-    """What the student wrote for each question of the notebook `handed_out`, or "" if nothing.
+    """What the student wrote for each question, or "" if nothing.
 
-    An answer's cell is known by its first line, its id, its metadata or the question above it.
-    Text and comment-only cells under it count too, up to the next code or cell of ours.
+    `handed_out` is the blank notebook in each language. An answer's cell is known by its first
+    line, its id, its metadata or the question above it. Text and comment-only cells under it
+    count too, up to the next code or cell of ours.
     `rewrite` is given each piece of an answer, and its cell.
     """
     found: dict[str, dict[str, None]] = {}
     #: Each text cell that was handed out, and the question that it asks, if any.
     given: dict[str, str | None] = {}
-    for above, cell in pairwise(handed_out["cells"]):
-        if above["cell_type"] == "markdown" and not _question(above):
-            text = above["source"].strip()
-            given[text] = None if text in given else _question(cell)
-        if name := _question(cell):
-            found[name] = {}
+    headings, placeholders = {}, set()
+    for blank in handed_out:
+        seen = set()
+        for above, cell in pairwise(blank["cells"]):
+            if above["cell_type"] == "markdown" and not _question(above):
+                text = above["source"].strip()
+                given[text] = None if text in seen else _question(cell)
+                seen.add(text)
+            if name := _question(cell):
+                first_line, placeholder = cell["source"].split("\n\n")
+                found[name], headings[first_line] = {}, name
+                placeholders.add(placeholder)
     prompts = [(text, name) for text, name in given.items() if name]
 
     cells, current = notebook.get("cells"), None
@@ -134,6 +148,8 @@ def written_answers(
             heading = _WRITTEN.search(text)
             if heading and heading[1] in found:
                 current, text = heading[1], text.replace(heading[0], "", 1)
+            elif line := next((line for line in headings if line in text), None):
+                current, text = headings[line], text.replace(line, "", 1)
             elif _question(cell) in found:
                 current = _question(cell)
             elif asked := next((pair for pair in prompts if text.startswith(pair[0])), None):
@@ -144,7 +160,9 @@ def written_answers(
                 current = current if _is_prose(text) else None
             elif text.startswith("#") and current and found[current]:
                 current = None  # a section of the student's own, after the answer
-            text = text.replace(_PLACEHOLDER, "").strip()
+            for placeholder in placeholders:
+                text = text.replace(placeholder, "")
+            text = text.strip()
             if current and text:
                 found[current][rewrite(text, cell)] = None  # a duplicated cell counts once
     return {name: "\n\n".join(texts) for name, texts in found.items()}
@@ -175,42 +193,44 @@ def _notebook(
     *,
     explained: bool,
 ) -> Notebook:
-    cells = []
+    cells, say, language = [], wording.of(), languages.current()
     shown = [cell for cell in assignment.cells if explained or not cell.explanation]
     library = next((cell for cell in shown if cell.kind == "from"), None)
     grows_a_library = assignment.is_project or library is not None
     for index, cell in enumerate(shown):
         if name := assignment.answer_cells.get(cell):
             exercise = assignment.exercises[name]
-            call = f"check({name})  # {points(exercise.points)}. Stuck? Try hint({name})"
+            call = f"check({name})  # " + say(f"{points(exercise.points)}. Stuck? Try hint({name})")
             if exercise.helpers:
-                call = f"# This answer may use {', '.join(exercise.helpers)}.\n{call}"
+                allowed = say(f"This answer may use {', '.join(exercise.helpers)}.")
+                call = f"# {allowed}\n{call}"
             cells.append(_cell("code", assignment.source(name, answers[name]), "answer", name))
             cells.append(_cell("code", call, "check", name, exercise.points))
         elif cell.kind == "written":
-            heading = f"**Your answer** (`{cell.name}`, {points(cell.points)})"
-            text = f"{heading}\n\n{written.get(cell.name, _PLACEHOLDER)}"
+            heading = say(f"**Your answer** (`{cell.name}`, {points(cell.points)})")
+            text = f"{heading}\n\n{written.get(cell.name, say(_PLACEHOLDER))}"
             cells.append(_cell("markdown", text, "written", cell.name, cell.points))
         elif cell.kind == "from":
             cells += _library(assignment, answers) if cell is library else []
         else:
-            cells.append(_cell(cell.kind, cell.text, "given", str(index)))
+            text = cell.text if cell.kind == "code" else wording.prose(assignment.name, cell.text)
+            cells.append(_cell(cell.kind, text, "given", str(index)))
         if index == 0:
             cells += _opening(assignment, grows_a_library=grows_a_library)
     if grows_a_library and not explained:  # a worked copy must not export over a learner's library
-        cells.append(_cell("markdown", _EXPORT, "given", "keep"))
+        cells.append(_cell("markdown", say(_EXPORT), "given", "keep"))
         cells.append(_cell("code", "export_library()", "given", "export"))
-    score = _SCORE + _UNCOUNTED * bool(assignment.questions)
+    score = say(_SCORE) + say(_UNCOUNTED) * bool(assignment.questions)
     cells.append(_cell("markdown", score, "given", "score"))
     cells.append(_cell("code", "check()", "given", "total"))
+    stamp = {"version": NOTEBOOK_VERSION, "assignment": assignment.name}
+    stamp["edition"] = assignment.edition
+    if language != languages.ENGLISH:
+        stamp["language"] = language
     return {
         "cells": cells,
         "metadata": {
-            "dlkit": {
-                "version": NOTEBOOK_VERSION,
-                "assignment": assignment.name,
-                "edition": assignment.edition,
-            },
+            "dlkit": stamp,
             "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
             "language_info": {"name": "python"},
         },
@@ -221,12 +241,14 @@ def _notebook(
 
 def _opening(assignment: Assignment, *, grows_a_library: bool) -> list[dict[str, Any]]:
     """How the notebook works, and the cell that sets up its checks."""
-    how_to, names = _HOW_TO, "begin, check, hint, solved"
+    say, language = wording.of(), languages.current()
+    how_to, names = say(_HOW_TO), "begin, check, hint, solved"
     if grows_a_library:
-        how_to += _PROJECT_HOW_TO + _TAKE_OURS * assignment.is_public
+        how_to += say(_PROJECT_HOW_TO) + say(_TAKE_OURS) * assignment.is_public
         names = "begin, bring_library, check, export_library, hint, solved, take_ours"
     setup = f"{NEEDS_DLKIT}\n\nfrom dlkit.grading import {names}\n\n"
-    setup += f"begin({json.dumps(assignment.name, ensure_ascii=False)})"
+    lang = f', lang="{language}"' * (language != languages.ENGLISH)
+    setup += f"begin({json.dumps(assignment.name, ensure_ascii=False)}{lang})"
     return [_cell("markdown", how_to, "given", "how-to"), _cell("code", setup, "setup", "checks")]
 
 
@@ -235,9 +257,11 @@ def _library(assignment: Assignment, answers: Mapping[str, Which]) -> list[dict[
     by_origin: dict[str, list[str]] = {}
     for name, origin in assignment.carried.items():
         by_origin.setdefault(origin.name, []).append(f"`{name}`")
-    parts = "; ".join(f"{', '.join(names)} from {origin}" for origin, names in by_origin.items())
+    say = wording.of()
+    parts = "; ".join(say(f"{', '.join(each)} from {origin}") for origin, each in by_origin.items())
     public = [name for name, origin in assignment.carried.items() if origin.is_public]
-    text = _LIBRARY.format(parts=parts) + (_OR_OURS.format(first=public[0]) if public else "")
+    text = say(_LIBRARY).format(parts=parts)
+    text += say(_OR_OURS).format(first=public[0]) if public else ""
     is_filled = answers.keys() & assignment.carried.keys()
     code = assignment.library(answers) if is_filled else "bring_library()"
     return [_cell("markdown", text, "given", "library"), _cell("code", code, "given", "carried")]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
+from dlkit import languages
 from dlkit.formats import check_version
 from dlkit.grading.checks import recording
 
@@ -13,8 +14,9 @@ from dlkit.grading.checks import recording
 NOTEBOOK_VERSION = 1
 
 _BEGIN = re.compile(
-    r"""^[ \t]*(?:\w+\.)*begin\(\s*["']([^"'/\\\n]{1,100})["']\s*\)""", re.MULTILINE
+    r"""^[ \t]*(?:\w+\.)*begin\(\s*["']([^"'/\\\n]{1,100})["']\s*[,)]""", re.MULTILINE
 )
+_LANG = re.compile(r"""^[ \t]*(?:\w+\.)*begin\([^()\n]{1,120}\blang=["'](\w+)""", re.MULTILINE)
 _DEFINES = re.compile(r"^(?:(?:def|class)[ \t]+(\w+)|(\w+)[ \t]*=)", re.MULTILINE)
 
 
@@ -35,6 +37,15 @@ def recognise(
             return claim
     # Last week's notebook, emptied and reused, still claims to be last week's.
     return best_match(defined, known) or next(iter(claims), None)
+
+
+def language_of(notebook: Mapping[str, Any]) -> str:
+    """The language that a notebook was handed out in, by its `begin(...)` call or its metadata."""
+    claims = _LANG.findall("\n".join(cell_texts(notebook, "code")))
+    match notebook:
+        case {"metadata": {"dlkit": {"language": str(language)}}}:
+            claims.append(language)
+    return next((code for code in claims if code in languages.available()), languages.ENGLISH)
 
 
 def best_match(defined: Iterable[str], known: Mapping[str, Iterable[str]]) -> str | None:

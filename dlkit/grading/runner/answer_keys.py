@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from dlkit import languages
 from dlkit.errors import UserError
 from dlkit.grading.checks import data_files, plain, recording
 from dlkit.grading.checks.assignment import Assignment, course_assignments, load, short_name
@@ -49,6 +50,13 @@ class AnswerKey:
     def blank(self) -> dict[str, Any]:
         """The notebook as it was handed out."""
         return student_notebook(self._assignment) if self._assignment else _BARE
+
+    @cached_property
+    def blanks(self) -> list[dict[str, Any]]:
+        """The same in every language, if it has written questions to be found by their words."""
+        if not (assignment := self._assignment) or not assignment.questions:
+            return []
+        return [student_notebook(assignment, language=code) for code in languages.available()]
 
     @cached_property
     def handed_out(self) -> list[Statement]:

@@ -8,6 +8,7 @@ from typing import Any
 from dlkit.grading.checks import faults
 from dlkit.grading.checks.verdict import Verdict
 from dlkit.grading.notebooks.generate import written_answers
+from dlkit.grading.notebooks.recognise import language_of
 from dlkit.grading.runner.answer_keys import AnswerKey
 from dlkit.grading.runner.behaviour import behaviour
 from dlkit.grading.runner.looks import look
@@ -52,10 +53,11 @@ def mark(notebook: dict[str, Any], key: AnswerKey, planner: Planner, session: Se
         GRADED,
         assignment=key.name,
         exercises=tuple(exercises),
-        written=written_answers(notebook, key.blank, pictures.take),
+        written=written_answers(notebook, key.blanks, pictures.take),
         pictures=pictures.found,
         passed_over=tuple(first.values())[:MAX_NOTICES],
         looks=tuple(filter(None, looks)),
+        language=language_of(notebook),
     )
 
 

@@ -113,6 +113,7 @@ class Result:
     pictures: dict[str, str] = field(default_factory=dict)  # those that `written` names
     passed_over: tuple[PassedOver, ...] = ()
     looks: tuple[Look, ...] = ()
+    language: str = "en"  # the notebook's. The words here are English, and are translated as shown
 
     @property
     def score(self) -> float | None:

@@ -17,7 +17,7 @@ CONTROLS.Slider = ({ label, texts, start, values, stops, whole }, choose) => {
   // The slider gains stops between and beyond its notches, and its number can be typed.
   function unlock() {
     const [min, max, value] = [stops[0], stops.at(-1), values[input.value]];
-    const box = element("input", { type: "number", min, max, step: whole ? 1 : "any", value, ariaLabel: `${label}, typed` });
+    const box = element("input", { type: "number", min, max, step: whole ? 1 : "any", value, ariaLabel: t`${label}, typed` });
     const pick = (own) => {
       input.ariaValueText = box.value;
       choose(values.includes(own) ? { index: values.indexOf(own) } : { own });

@@ -52,9 +52,9 @@ CONTROLS.Pad = (control, choose, { drawable, begin }) => {
 
   function setDrawing(on) {
     [drawing, down] = [on, false];
-    button.textContent = on ? "Clear" : "Draw your own";
+    button.textContent = on ? t`Clear` : t`Draw your own`;
     hint.hidden = !on;
-    if (on) return makeDrawable(canvas, `Drawing pad. ${hint.textContent}`);
+    if (on) return makeDrawable(canvas, t`Drawing pad. ${hint.textContent}`);
     for (const name of ["tabindex", "role", "class", "aria-label"]) canvas.removeAttribute(name);
     canvas.ariaHidden = "true";
   }
@@ -65,8 +65,8 @@ CONTROLS.Pad = (control, choose, { drawable, begin }) => {
     paint();
     choose({ index, pixels });
   });
-  const hint = element("small", { hidden: true }, "By keyboard: arrows move the pen, and Space lowers or lifts it.");
-  const button = element("button", { type: "button", className: "live-button" }, "Draw your own");
+  const hint = element("small", { hidden: true }, t`By keyboard: arrows move the pen, and Space lowers or lifts it.`);
+  const button = element("button", { type: "button", className: "live-button" }, t`Draw your own`);
   button.onclick = () => {
     pixels = pixels.map(() => 0);
     examples.deselect();
@@ -123,7 +123,7 @@ CONTROLS.Points = ({ label, most }, choose, { stage, drawable, begin }) => {
       const kept = points.filter((point) => Math.hypot(at(point)[0] - x, at(point)[1] - y) > REACH);
       if (kept.length < points.length) change(kept);
     } else if (points.length >= most) {
-      hint.textContent = `The plane holds ${most} points. Erase some to add more.`;
+      hint.textContent = t`The plane holds ${most} points. Erase some to add more.`;
     } else if (shares.every((share) => share >= 0 && share <= 1)) {
       const place = [plane.xlim, plane.ylim].map(([low, high], axis) => low + shares[axis] * (high - low));
       change([...points, [...place, tool]]);
@@ -133,7 +133,7 @@ CONTROLS.Points = ({ label, most }, choose, { stage, drawable, begin }) => {
   function hold(next) {
     tool = next;
     buttons.forEach((button, k) => (button.ariaPressed = String(k === tool)));
-    hint.textContent = tool === null ? "" : "Tap or drag on the plane. By keyboard: arrows, then Space.";
+    hint.textContent = tool === null ? "" : t`Tap or drag on the plane. By keyboard: arrows, then Space.`;
     stage.panels.classList.toggle("live-editing", tool !== null);
     stage.panels.dataset.layout = ""; // new canvases, drawable or not
     stage.draw();
@@ -152,7 +152,7 @@ CONTROLS.Points = ({ label, most }, choose, { stage, drawable, begin }) => {
     drawn(pen, next) {
       surface = next;
       if (tool === null) return;
-      makeDrawable(next.canvas, `The plane, with ${next.plane.points.length} points. ${hint.textContent}`);
+      makeDrawable(next.canvas, t`The plane, with ${next.plane.points.length} points. ${hint.textContent}`);
       if (next.canvas.matches(":focus-visible")) pen.circle(atCursor(), REACH, { stroke: "ink", width: 2, dashed: true });
     },
   };
@@ -171,24 +171,24 @@ CONTROLS.Points = ({ label, most }, choose, { stage, drawable, begin }) => {
   });
 
   const button = (onclick, ...children) => element("button", { type: "button", className: "live-button", onclick }, ...children);
-  const adds = ["■", "●"].map((mark, k) => legendEntry({ mark, colour: CLASSES[k], text: "Add" }));
-  const buttons = [...adds, "Erase"].map((text, k) => Object.assign(button(() => hold(tool === k ? null : k), text), {
-    ariaLabel: ["Add squares", "Add circles", "Erase"][k],
+  const adds = ["■", "●"].map((mark, k) => legendEntry({ mark, colour: CLASSES[k], text: t`Add` }));
+  const buttons = [...adds, t`Erase`].map((text, k) => Object.assign(button(() => hold(tool === k ? null : k), text), {
+    ariaLabel: [t`Add squares`, t`Add circles`, t`Erase`][k],
     ariaPressed: "false",
   }));
   const clear = button(() => {
     change([]);
     hold(tool === 1 ? 1 : 0);
-  }, "Clear");
+  }, t`Clear`);
   const undo = Object.assign(button(() => {
     setAside();
     change(null);
-  }, "Restore"), { disabled: true });
+  }, t`Restore`), { disabled: true });
   const back = Object.assign(button(() => {
     const mine = aside;
     setAside();
     change(mine);
-  }, "Bring mine back"), { hidden: true });
+  }, t`Bring mine back`), { hidden: true });
   const hint = element("small");
   const group = { className: "live-tools", role: "group", ariaLabel: label, hidden: !drawable };
   return {

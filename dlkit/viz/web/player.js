@@ -17,12 +17,12 @@ class Player {
     this.toggle = button("play", null, () => (this.timer ? this.pause() : this.play()));
     this.scrubber = element("input", { type: "range", min: 0, ariaLabel: label });
     this.scrubber.oninput = move(() => this.scrubber.valueAsNumber);
-    this.again = button("again", "Start again", () => stage.endless.restart());
+    this.again = button("again", t`Start again`, () => stage.endless.restart());
     this.again.hidden = true;
     this.node = element("div", { className: "live-player" },
       this.toggle,
-      button("back", "Step back", move(() => stage.index - 1)),
-      button("next", "Step forward", move(() => stage.index + 1)),
+      button("back", t`Step back`, move(() => stage.index - 1)),
+      button("next", t`Step forward`, move(() => stage.index + 1)),
       this.again,
       element("label", {}, element("span", {}, label), this.scrubber));
     this.pause();
@@ -58,7 +58,7 @@ class Player {
   }
 
   mark(playing) {
-    this.toggle.textContent = playing ? "Pause" : "Play";
+    this.toggle.textContent = playing ? t`Pause` : t`Play`;
     this.toggle.classList.toggle("live-playing", playing);
     this.stage.status.ariaLive = playing ? "off" : "polite";
   }

@@ -1,4 +1,4 @@
-// "Run live": one figure's Python, in a worker of its own. See worker.js and streaming.py.
+// t`Run live`: one figure's Python, in a worker of its own. See worker.js and streaming.py.
 // A static host cannot share memory with a worker, so the only way to interrupt one is to end it.
 
 const PATIENCE = 5000; // milliseconds that a new setting waits for a computation that it replaces
@@ -8,12 +8,12 @@ class Python {
   constructor(spec, stage, card, { restart, unlock }) {
     Object.assign(this, { spec, stage, card, restart, unlock });
     this.button = element("button", { type: "button", className: "live-button live-run" });
-    this.button.onclick = () => (this.worker ? this.stop("Stopped.") : restart());
+    this.button.onclick = () => (this.worker ? this.stop(t`Stopped.`) : restart());
     this.text = element("span");
-    this.bar = element("progress", { hidden: true, ariaLabel: "Python's progress" });
+    this.bar = element("progress", { hidden: true, ariaLabel: t`Python's progress` });
     this.spoken = element("span", { className: "live-spoken", ariaLive: "polite" });
     this.node = element("div", { className: "live-python" }, this.text, this.bar, this.spoken, this.button);
-    this.rest(`Run this figure's Python in your browser (about ${spec.python.megabytes} MB).`);
+    this.rest(t`Run this figure's Python in your browser (about ${spec.python.megabytes} MB).`);
   }
 
   start(settings, toEnd) {
@@ -45,16 +45,16 @@ class Python {
   launch() {
     this.unlock();
     this.worker = new Worker(this.spec.python.worker, { type: "module" });
-    this.worker.onerror = () => this.receive({ failed: "worker.js did not load" });
+    this.worker.onerror = () => this.receive({ failed: t`worker.js did not load` });
     this.worker.onmessage = ({ data }) => this.receive(data);
     this.clock = setInterval(() => this.tick(), 500);
-    this.button.textContent = "Stop";
+    this.button.textContent = t`Stop`;
     this.card.dataset.python = "loading";
-    this.tell((this.spoken.textContent = "Loading Python"), 0);
+    this.tell((this.spoken.textContent = t`Loading Python`), 0);
   }
 
   receive({ progress, computing, reply, failed }) {
-    if (failed) return this.stop(`Python could not run: ${failed}. Check the connection and try again.`);
+    if (failed) return this.stop(t`Python could not run: ${failed}. Check the connection and try again.`);
     this.computing = computing;
     if (computing) return void (this.since = performance.now());
     if (progress) return this.tell(progress.text, progress.share ?? null);
@@ -62,7 +62,7 @@ class Python {
     const { stage, next, current: { request, toEnd } } = this;
     this.current = null;
     this.card.dataset.python = "running";
-    this.tell(`Running live, in your browser. ${this.spec.note}`);
+    this.tell(t`Running live, in your browser. ${this.spec.note}`);
     if (this.spoken.textContent !== this.text.textContent) this.spoken.textContent = this.text.textContent;
     if (next) this.dispatch();
     // An answer to settings that the reader has since changed is worth showing only if it is prompt.
@@ -85,7 +85,7 @@ class Python {
       this.end();
       this.send(job);
     } else if (spent > 1000) {
-      this.tell(`Computing: ${Math.round(spent / 1000)} s. ${this.spec.note}`, null);
+      this.tell(t`Computing: ${Math.round(spent / 1000)} s. ${this.spec.note}`, null);
     }
   }
 
@@ -105,12 +105,12 @@ class Python {
 
   stop(why) {
     this.end();
-    this.card.ariaBusy === "true" ? this.stage.complain("These settings have not been computed.") : this.stage.finish();
+    this.card.ariaBusy === "true" ? this.stage.complain(t`These settings have not been computed.`) : this.stage.finish();
     this.rest((this.spoken.textContent = why));
   }
 
   rest(text) {
-    this.button.textContent = "Run live";
+    this.button.textContent = t`Run live`;
     this.card.dataset.python = "off";
     this.tell(text);
   }

@@ -33,9 +33,9 @@ function recorded({ controls, starts, urls }, settings) {
 }
 
 function whyNotLive({ notInBrowser }) {
-  if (notInBrowser) return `This figure shows recorded runs. It cannot run in a browser, because ${notInBrowser}.`;
+  if (notInBrowser) return t`This figure shows recorded runs. It cannot run in a browser, because ${notInBrowser}.`;
   if (location.protocol !== "file:") return null;
-  return "A page opened from disk cannot run Python. For “Run live”, serve the book with: dlkit book --serve";
+  return t`A page opened from disk cannot run Python. For “Run live”, serve the book with: dlkit book --serve`;
 }
 
 // The figure takes its full size at once, so nothing below it moves later. Its frames load when it is near.
@@ -74,7 +74,7 @@ function wake(figure) {
     const turn = ++latest;
     const frames = await loading.catch(() => null);
     if (turn !== latest) return;
-    frames ? stage.show(frames) : stage.complain("This setting did not load. Check the connection and try again.");
+    frames ? stage.show(frames) : stage.complain(t`This setting did not load. Check the connection and try again.`);
   }
 
   function update({ name, kind }) {

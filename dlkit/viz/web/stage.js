@@ -187,7 +187,7 @@ class Stage {
     const frame = this.frames[this.index] ?? this.outline;
     if (!frame) return;
     const result = frame.filter((panel) => panel.kind === "Status").map((panel) => panel.text).join(" ");
-    const said = this.problem ?? (this.stale ? "Waiting for the result…" : result);
+    const said = this.problem ?? (this.stale ? t`Waiting for the result…` : result);
     if (this.status.textContent !== said) this.status.textContent = said;
     this.status.classList.toggle("live-problem", Boolean(this.problem));
     this.panels.classList.toggle("live-stale", Boolean(this.stale));
@@ -206,7 +206,7 @@ class Stage {
     const unit = panels.flatMap(({ units }) => units ?? []).find(([key]) => key === this.pointedAt)?.[1];
     panels.forEach((panel, i) => {
       const editor = panel === plane && this.editor;
-      if (panel === plane && unit?.field) panel = { ...panel, field: unit.field, title: panel.title && "This unit" };
+      if (panel === plane && unit?.field) panel = { ...panel, field: unit.field, title: panel.title && t`This unit` };
       this.drawPanel(editor ? editor.overlay(panel) : panel, this.panels.children[i], panels.length, editor);
     });
   }
@@ -229,8 +229,8 @@ class Stage {
 
   offerUnits(pen, canvas) {
     const index = canvas.units.findIndex(({ key }) => key === this.pointedAt);
-    const which = index < 0 ? "" : ` Showing unit ${index + 1} of ${canvas.units.length}.`;
-    takeKeys(canvas, `The network. The arrow keys choose a unit to show on the plane.${which}`);
+    const which = index < 0 ? "" : t` Showing unit ${index + 1} of ${canvas.units.length}.`;
+    takeKeys(canvas, t`The network. The arrow keys choose a unit to show on the plane.${which}`);
     if (index < 0) return;
     const { place: [x, y], radius } = canvas.units[index];
     pen.paint((c) => c.rect(x - radius - 2, y - radius - 2, 2 * radius + 4, 2 * radius + 4), { stroke: "ink", width: 2.5 });

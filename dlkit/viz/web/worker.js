@@ -12,15 +12,15 @@ function countDownloads(sizes) {
     const name = String(url).split("/").at(-1);
     const response = await plainFetch(url).catch(() => null);
     if (!response?.ok) {
-      postMessage({ failed: `${name} did not arrive` });
+      postMessage({ failed: t`${name} did not arrive` });
       return new Promise(() => {}); // Pyodide would only log an error; the page ends this worker
     }
     if (!(name in sizes)) return response;
     const counter = new TransformStream({
       transform(chunk, next) {
         loaded += chunk.length;
-        if (loaded < total) report(`Loading Python: ${megabytes(loaded)} of ${megabytes(total)} MB`, loaded / total);
-        else report("Starting Python");
+        if (loaded < total) report(t`Loading Python: ${megabytes(loaded)} of ${megabytes(total)} MB`, loaded / total);
+        else report(t`Starting Python`);
         next.enqueue(chunk);
       },
     });
@@ -31,7 +31,7 @@ function countDownloads(sizes) {
 
 // Python is waiting inside open(), so this request has to block.
 function fetchData(pyodide, path, { url, bytes }) {
-  report(`Fetching ${path.split("/").at(-1)} (${megabytes(bytes)} MB)`);
+  report(t`Fetching ${path.split("/").at(-1)} (${megabytes(bytes)} MB)`);
   const request = new XMLHttpRequest();
   request.open("GET", url, false);
   request.responseType = "arraybuffer";
@@ -47,7 +47,7 @@ function fetchData(pyodide, path, { url, bytes }) {
 }
 
 async function start() {
-  const { sizes, data } = await (await fetch("files.json", { cache: "no-cache" })).json();
+  const { sizes, data, language } = await (await fetch("files.json", { cache: "no-cache" })).json();
   const archive = fetch("dlkit.zip", { cache: "no-cache" }).then((response) => response.arrayBuffer());
   delete sizes["dlkit.zip"];
   countDownloads(sizes);
@@ -57,6 +57,7 @@ async function start() {
   await import("./products.mjs").then(({ quickenProducts }) => quickenProducts(pyodide)).catch(console.warn);
   const home = pyodide.runPython("import site; site.getsitepackages()[0]");
   pyodide.unpackArchive(await archive, "zip", { extractDir: home });
+  pyodide.pyimport("dlkit.languages").choose(language);
   const streaming = pyodide.pyimport("dlkit.viz.streaming");
   const paths = Object.keys(data).map((name) => `${home}/${name}`);
   streaming.fetch_when_opened(paths, (path) => fetchData(pyodide, path, data[path.slice(home.length + 1)]));

@@ -11,11 +11,11 @@ async function begin() {
   if (location.protocol === "file:") return say(FROM_DISK);
   // Jupyter lays itself out again only when the window changes size.
   new ResizeObserver(() => dispatchEvent(new Event("resize"))).observe(document.getElementById("course"));
-  const slow = setTimeout(notify, SLOW_START, "slow", "This page is slow to load. Check your connection.", RELOAD);
+  const slow = setTimeout(notify, SLOW_START, "slow", t`This page is slow to load. Check your connection.`, RELOAD);
   await until(() => window.jupyterapp);
   clearTimeout(slow);
   dismiss("slow");
-  if (!document.body.dataset.notebook) return say("All your files");
+  if (!document.body.dataset.notebook) return say(t`All your files`);
 
   const context = await openedDocument();
   const isNotebook = Boolean(context.model.cells);
@@ -27,9 +27,9 @@ async function begin() {
   showState();
 
   function showState() {
-    const doing = { starting: "Starting Python…", failed: "Python did not start", busy: "Running…" }[python.state];
-    const saved = context.model.dirty ? "Saving…" : "Saved in this browser";
-    say(saver.failed ? "Not saved" : (doing ?? (saver ? saved : "The worked copy")));
+    const doing = { starting: t`Starting Python…`, failed: t`Python did not start`, busy: t`Running…` }[python.state];
+    const saved = context.model.dirty ? t`Saving…` : t`Saved in this browser`;
+    say(saver.failed ? t`Not saved` : (doing ?? (saver ? saved : t`The worked copy`)));
   }
 
   // The points go along, for `check()` to count answers that have not been run since Python started.
@@ -48,12 +48,16 @@ async function begin() {
   if (!found) return;
   if (found.page) {
     part("chapter").href = new URL(`../book/${found.page}.html#exercises`, LITE);
-    part("chapter").textContent = `← Chapter ${found.chapter}`;
+    part("chapter").textContent = t`← Chapter ${found.chapter}`;
   }
   if (isWorked(context.path, stamp)) return;
   assignment = found;
   keepPoints(context.model, assignment);
-  if (stamp.edition !== assignment.edition) offerNewCopy(assignment, saver);
+  if (stamp.edition !== assignment.edition) {
+    offerNewCopy(assignment, saver, t`This assignment has changed since you began. Your work here stays as it is.`);
+  } else if (!isInLanguageOf(assignment, stamp)) {
+    offerNewCopy(assignment, saver, t`You began this assignment in another language. Carry on here, or in a new copy.`);
+  }
 }
 
 // Resolves once the file that the address names is open. If it cannot be, this says so instead.
@@ -62,9 +66,9 @@ async function openedDocument() {
   const asNotebook = document.body.dataset.notebook === "notebooks" && { type: "notebook", format: "json" };
   const file = await jupyterapp.serviceManager.contents.get(path, { content: true, ...asNotebook }).catch(() => null);
   if (!file || file.type === "directory") {
-    say("Not opened");
-    const actions = { ...RELOAD, "All your files": () => (location.href = new URL("tree/index.html", LITE)) };
-    notify("unopened", `“${path}” is not in this browser, is damaged, or did not download.`, actions);
+    say(t`Not opened`);
+    const actions = { ...RELOAD, [t`All your files`]: () => (location.href = new URL("tree/index.html", LITE)) };
+    notify("unopened", t`“${path}” is not in this browser, is damaged, or did not download.`, actions);
   }
   await until(() => jupyterapp.shell.currentWidget?.context?.isReady);
   dismiss("unopened");
@@ -89,8 +93,8 @@ function keepPoints(model, assignment) {
     const [stamp, checks] = [notebook.metadata.dlkit, checksOf(notebook, assignment)];
     if (JSON.stringify(checks) !== JSON.stringify(stamp?.checks ?? {})) model.setMetadata("dlkit", { ...stamp, checks });
     const { score, most, outdated } = pointsOf(notebook, assignment);
-    part("points").textContent = `${score} of ${most} points${outdated.length ? `, ${outdated.length} to check again` : ""}`;
-    part("points").title = outdated.length ? `Edited since its last check: ${outdated.join(", ")}` : "";
+    part("points").textContent = t`${score} of ${most} points` + (outdated.length ? t`, ${outdated.length} to check again` : "");
+    part("points").title = outdated.length ? t`Edited since its last check: ${outdated.join(", ")}` : "";
   };
   model.contentChanged.connect(() => {
     if (!due) queueMicrotask(keep);
@@ -99,28 +103,30 @@ function keepPoints(model, assignment) {
   keep();
 }
 
-function offerNewCopy(assignment, saver) {
+function offerNewCopy(assignment, saver, why) {
   const open = async () => {
     await saver.saveChanges();
     await newCopy(assignment).then(
       (path) => (location.href = addressOf(path)),
-      () => notify("changed", "The new copy could not be downloaded and saved.", { "Try again": open }));
+      () => notify("changed", t`The new copy could not be downloaded and saved.`, { [t`Try again`]: open }));
   };
-  notify("changed", "This assignment has changed since you began. Your work here stays as it is.", { "Open the new copy": open });
+  notify("changed", why, { [t`Open the new copy`]: open });
 }
 
 // The path of the learner's copy of the current edition, which is made under a free name if need be.
-async function newCopy({ stem, edition }) {
+async function newCopy(assignment) {
+  const { stem, edition, file } = assignment;
   const { contents } = jupyterapp.serviceManager;
   const taken = (await contents.get("")).content.map(({ path }) => path);
   for (let number = 1; ; number++) {
     const path = `${stem}-new${number > 1 ? `-${number}` : ""}.ipynb`;
     if (!taken.includes(path)) {
-      await contents.save(path, { type: "notebook", format: "json", content: await fetchJson(`files/${stem}.ipynb`) });
+      await contents.save(path, { type: "notebook", format: "json", content: await fetchJson(`files/${file}`) });
       return path;
     }
     const { content } = await contents.get(path, { content: true, format: "json" });
-    if (content.metadata?.dlkit?.edition === edition) return path;
+    const stamp = content.metadata?.dlkit;
+    if (stamp?.edition === edition && isInLanguageOf(assignment, stamp)) return path;
   }
 }
 

@@ -1,9 +1,10 @@
 // The learner's own copies of an assignment, among the notebooks that JupyterLite has saved.
 
-// Only reads. JupyterLite keeps each site's files in a database named after the site's path.
+// Only reads. JupyterLite keeps each site's files in a database named after the site's path,
+// and every language uses the English one.
 function savedNotebooks() {
   return new Promise((resolve) => {
-    const opening = indexedDB.open(`JupyterLite Storage - ${LITE.pathname}`);
+    const opening = indexedDB.open(`JupyterLite Storage - ${new URL(document.querySelector("meta[name=storage]").content, LITE).pathname}`);
     opening.onupgradeneeded = () => opening.transaction.abort(); // there is none yet
     opening.onerror = (event) => (event.preventDefault(), resolve([]));
     opening.onsuccess = () => {
@@ -30,7 +31,10 @@ function opened({ path, name, type, format, content, last_modified }) {
 // Worked copies from before the `worked` stamp are known by name, as in `recognise.is_worked_copy`.
 const isWorked = (path, stamp) => Boolean(stamp?.worked) || /^worked\/|-(worked|solved)( ?\(\d+\))?\.ipynb$/.test(path);
 
-// The latest comes first. Opening a notebook saves it, so one that is not begun comes last.
+const isInLanguageOf = (assignment, stamp) => (stamp.language ?? "en") === assignment.language;
+
+// The latest comes first. Opening a notebook saves it, so one that is not begun comes last, and in
+// another language it does not count.
 function copiesOf(assignment, saved) {
   const isBegun = (notebook) =>
     Object.keys(checksOf(notebook, assignment)).length > 0 ||
@@ -38,7 +42,8 @@ function copiesOf(assignment, saved) {
   return saved
     .filter(({ path, notebook: { metadata } }) => metadata.dlkit.assignment === assignment.name && !isWorked(path, metadata.dlkit))
     .map((file) => ({ ...file, begun: isBegun(file.notebook) }))
+    .filter(({ begun, notebook }) => begun || isInLanguageOf(assignment, notebook.metadata.dlkit))
     .sort((a, b) => b.begun - a.begun || b.last_modified.localeCompare(a.last_modified));
 }
 
-const addressOfLatest = (assignment, copies) => addressOf(copies[0]?.path ?? `${assignment.stem}.ipynb`);
+const addressOfLatest = (assignment, copies) => addressOf(copies[0]?.path ?? assignment.file);

@@ -2,7 +2,7 @@
 
 const LITE = new URL(".", document.currentScript.src);
 const FROM_DISK =
-  "A browser runs Python only for a site that is served. In a terminal, run: dlkit book --serve";
+  t`A browser runs Python only for a site that is served. In a terminal, run: dlkit book --serve`;
 
 // The book remembers a reader's choice of theme under this key.
 const mode = localStorage.getItem("mode");
@@ -33,13 +33,13 @@ function notify(topic, text, actions = {}) {
 }
 
 const dismiss = (topic) => document.getElementById(`course-${topic}`)?.remove();
-const RELOAD = { "Try again": () => location.reload() };
+const RELOAD = { [t`Try again`]: () => location.reload() };
 
 // The assignments. If their list does not arrive, this says so, and waits for another try.
 function fetchCourse() {
   dismiss("offline");
   return fetchJson("course.json").catch(() => new Promise((resolve) =>
-    notify("offline", "The list of assignments did not download. Check your connection.", { "Try again": () => resolve(fetchCourse()) })));
+    notify("offline", t`The list of assignments did not download. Check your connection.`, { [t`Try again`]: () => resolve(fetchCourse()) })));
 }
 
 // Save a notebook as a file that Jupyter and Colab open with their usual kernel.

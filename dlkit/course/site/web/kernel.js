@@ -2,7 +2,7 @@
 
 const SLOW_START = 60_000; // milliseconds
 const CANNOT_INTERRUPT =
-  "A browser can stop a cell only by restarting Python. Your text and points stay. Afterwards, run your cells again from the top.";
+  t`A browser can stop a cell only by restarting Python. Your text and points stay. Afterwards, run your cells again from the top.`;
 
 class Python {
   state = "starting"; // or "failed", "idle" or "busy"
@@ -14,7 +14,7 @@ class Python {
     const enter = (state) => {
       if (state !== this.state && state !== "busy") dismiss("python");
       this.state = state;
-      if (state === "starting") slow ??= setTimeout(notify, SLOW_START, "python", "Python is slow to start. The first visit downloads about 25 MB.", RELOAD);
+      if (state === "starting") slow ??= setTimeout(notify, SLOW_START, "python", t`Python is slow to start. The first visit downloads about 25 MB.`, RELOAD);
       else slow = clearTimeout(slow);
       onChange();
     };
@@ -32,7 +32,7 @@ class Python {
     addEventListener("unhandledrejection", ({ reason }) => {
       if (this.state !== "starting" || typeof reason !== "string") return;
       enter("failed");
-      notify("python", "Python did not download, so cells cannot run. Check your connection.", RELOAD);
+      notify("python", t`Python did not download, so cells cannot run. Check your connection.`, RELOAD);
     });
   }
 
@@ -47,7 +47,7 @@ class Python {
     // JupyterLite's interrupt cancels the cells that are waiting, and leaves the running one.
     const interrupt = kernel.interrupt.bind(kernel);
     kernel.interrupt = () => {
-      const actions = { "Restart Python": () => session.restartKernel(), "Let it run": () => dismiss("python") };
+      const actions = { [t`Restart Python`]: () => session.restartKernel(), [t`Let it run`]: () => dismiss("python") };
       if (this.state === "busy") notify("python", CANNOT_INTERRUPT, actions);
       return interrupt();
     };

@@ -6,7 +6,7 @@ function chapter(assignment, saved) {
   const [best] = [...copies].sort((a, b) => b.score - a.score);
   const { exercises, score, most, outdated } = best ?? pointsOf({}, assignment);
   const marks = exercises.map(({ name, score, most, outdated }) => {
-    const mark = element("i", { title: `${name}: ${score} of ${most}`, className: outdated ? "outdated" : "" });
+    const mark = element("i", { title: t`${name}: ${score} of ${most}`, className: outdated ? "outdated" : "" });
     mark.style.cssText = `flex: ${most}; --earned: ${(100 * score) / most}%`;
     return mark;
   });
@@ -17,12 +17,12 @@ function chapter(assignment, saved) {
     element("b", {}, kind === "chapters" ? String(assignment.chapter) : "+"),
     element("span", { className: "title" },
       element("a", { href: addressOfLatest(assignment, copies) }, assignment.title),
-      best !== copies[0] ? element("small", {}, "These points are from an earlier copy, ", element("a", { href: addressOf(best.path) }, best.name), ".") : "",
-      outdated.length ? element("small", {}, `Edited since its last check: ${outdated.join(", ")}.`) : "",
-      changed ? element("small", {}, "Changed since you began: open it for the new copy.") : ""),
+      best !== copies[0] ? element("small", {}, t`These points are from an earlier copy, `, element("a", { href: addressOf(best.path) }, best.name), t`.`) : "",
+      outdated.length ? element("small", {}, t`Edited since its last check: ${outdated.join(", ")}.`) : "",
+      changed ? element("small", {}, t`Changed since you began: open it for the new copy.`) : ""),
     element("span", { className: "marks", ariaHidden: "true" }, ...marks),
-    element("span", { className: "score" }, `${score} of ${most}`),
-    best ? element("button", { type: "button", ariaLabel: `Download ${best.name}`, title: "Download", onclick: save }, "↓") : "");
+    element("span", { className: "score" }, t`${score} of ${most}`),
+    best ? element("button", { type: "button", ariaLabel: t`Download ${best.name}`, title: t`Download`, onclick: save }, "↓") : "");
   return { row, score, most, kind };
 }
 
@@ -32,12 +32,17 @@ async function show() {
   const [course, saved] = await Promise.all([fetchCourse(), savedNotebooks()]);
   const chapters = course.map((assignment) => chapter(assignment, saved));
   document.getElementById("chapters").replaceChildren(...chapters.map(({ row }) => row));
-  const done = ["chapters", "projects", "class assignments"].flatMap((kind) => {
+  const tally = (kind, words) => {
     const rows = chapters.filter((row) => row.kind === kind);
-    return rows.length ? `${rows.filter(({ score, most }) => score === most).length} of ${rows.length} ${kind}` : [];
-  });
-  total.textContent = `${sum(chapters.map(({ score }) => score))} of ${sum(chapters.map(({ most }) => most))} points, ` +
-    `with ${new Intl.ListFormat("en-GB").format(done)} complete.`;
+    return rows.length ? words(rows.filter(({ score, most }) => score === most).length, rows.length) : [];
+  };
+  const done = new Intl.ListFormat(t`en-GB`).format([
+    tally("chapters", (some, all) => t`${some} of ${all} chapters`),
+    tally("projects", (some, all) => t`${some} of ${all} projects`),
+    tally("class assignments", (some, all) => t`${some} of ${all} class assignments`),
+  ].flat());
+  const [score, most] = ["score", "most"].map((key) => sum(chapters.map((row) => row[key])));
+  total.textContent = t`${score} of ${most} points, with ${done} complete.`;
 }
 
 addEventListener("pageshow", show);

@@ -36,8 +36,8 @@ class Saver {
   #settle(error) {
     this.failed = Boolean(error);
     if (!error) return dismiss("unsaved");
-    const cause = error.name === "ModalCancelError" ? "Another tab has changed this file." : "The browser's storage may be full.";
-    notify("unsaved", `Your changes here are not being saved. ${cause} Download a copy to be safe.`, { "Try again": () => this.context.save() });
+    const cause = error.name === "ModalCancelError" ? t`Another tab has changed this file.` : t`The browser's storage may be full.`;
+    notify("unsaved", t`Your changes here are not being saved. ${cause} Download a copy to be safe.`, { [t`Try again`]: () => this.context.save() });
   }
 
   // A tab that the learner comes back to takes what another has saved.

@@ -9,10 +9,11 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from dlkit import wheel
+from dlkit import languages, wheel
 from dlkit.archives import zip_of
 from dlkit.errors import UserError
 from dlkit.files import write_atomically
+from dlkit.grading import wording
 from dlkit.grading.checks.assignment import load
 from dlkit.grading.classroom.intake.entries import receive
 from dlkit.grading.classroom.marks.rows import choose
@@ -91,7 +92,8 @@ def run(root: Path) -> None:
     if result.status == GRADER_FAULT:
         # With no results.json, Gradescope reports a failed autograder instead of a zero.
         sys.exit(f"The grader failed: {result.detail}")
-    write_atomically(root / "results" / "results.json", json.dumps(_results(result, settings)))
+    with languages.using(result.language):
+        write_atomically(root / "results" / "results.json", json.dumps(_results(result, settings)))
 
 
 def _results(result: Result, settings: dict[str, Any]) -> dict[str, Any]:
@@ -99,6 +101,7 @@ def _results(result: Result, settings: dict[str, Any]) -> dict[str, Any]:
         # Gradescope requires a score. The student sees this at once, and can upload again.
         text = f"Nothing could be graded ({result.status}). {result.detail} Upload it again."
         return {"score": 0, "output": text, "output_format": "text", "visibility": "visible"}
+    say = wording.of(result.assignment)
     skipped = [f"Passed over cell {p.cell}, line {p.line}: {p.reason}" for p in result.passed_over]
     tests = [
         {
@@ -106,14 +109,14 @@ def _results(result: Result, settings: dict[str, Any]) -> dict[str, Any]:
             "score": round(exercise.points, 4),
             "max_score": exercise.max_points,
             "status": "passed" if exercise.outcome == "right" else "failed",
-            "output": exercise.message,
+            "output": say(exercise.message),
             "visibility": settings["visibility"],
         }
         for exercise in result.exercises
     ]
     return {
         "score": round(result.score or 0, 4),
-        "output": "\n".join(["Your notebook was graded.", *skipped]),
+        "output": "\n".join(map(say, ["Your notebook was graded.", *skipped])),
         "output_format": "text",
         "test_output_format": "text",
         "visibility": "visible",

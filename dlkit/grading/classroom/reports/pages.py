@@ -7,6 +7,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from dlkit import languages
+from dlkit.grading import wording
 from dlkit.grading.checks.verdict import inline
 from dlkit.grading.classroom import tables
 from dlkit.grading.classroom.marks.rows import TOTAL, Notice, Row
@@ -15,13 +17,14 @@ from dlkit.grading.classroom.people.names import file_name
 from dlkit.grading.classroom.reports import prose
 from dlkit.grading.classroom.reports.report import Report
 from dlkit.grading.runner import Result
+from dlkit.languages import templates
 
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+    environment = templates.environment(
+        "grading",
         loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -30,6 +33,9 @@ def _environment() -> jinja2.Environment:
     environment.filters["points"] = lambda value: tables.number(value, places=2)
     environment.filters["inline"] = lambda text: Markup(inline(text))
     environment.filters["prose"] = prose.to_html
+    # Not filters, which Jinja would apply to a constant once, in whichever language came first.
+    environment.globals["say"] = lambda text, about=None: wording.of(about)(text)
+    environment.globals["passage"] = wording.prose
     environment.globals["TOTAL"] = TOTAL
     return environment
 
@@ -56,17 +62,18 @@ def name_pages(rows: list[Row]) -> None:
 
 
 def feedback(row: Row, result: Result | None, report: Report | None) -> str:
-    """One student's page. The template is given no solution and no expected value."""
+    """One student's page, in their notebook's language. It is given no solution and no key."""
     asked = report.assignment.questions if report else {}
-    return render(
-        "feedback.html",
-        row=row,
-        result=result,
-        title=report.assignment.title if report else "Your submission",
-        weights=report.weights if report else {},
-        parts=list(released(report.assignment)) if report else [],
-        questions={name: question.prompt for name, question in asked.items()},
-    )
+    with languages.using(result.language if result and result.exercises else None):
+        return render(
+            "feedback.html",
+            row=row,
+            result=result,
+            title=report.assignment.title if report else "Your submission",
+            weights=report.weights if report else {},
+            parts=list(released(report.assignment)) if report else [],
+            questions={name: question.prompt for name, question in asked.items()},
+        )
 
 
 def index(reports: list[Report], rows: list[Row], notices: list[Notice], files: list[str]) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from markupsafe import Markup
 
 from dlkit.errors import UserError
+from dlkit.grading import wording
 
 MAX_CHARACTERS = 20_000
 
@@ -22,7 +23,7 @@ def to_html(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
     """
     html = _parser().render(text[:MAX_CHARACTERS], {"pictures": dict(pictures or {})})
     if len(text) > MAX_CHARACTERS:
-        html += '<p class="soft">The rest is in the notebook.</p>'
+        html += f'<p class="soft">{wording.of()("The rest is in the notebook.")}</p>'
     return Markup(html)
 
 
@@ -50,7 +51,9 @@ def _formula(tex: str, options: dict[str, Any]) -> str:
 
 
 def _picture(_renderer: Any, tokens: Any, index: int, _options: Any, env: dict[str, Any]) -> str:
+    say = wording.of()
     # Each is shown once, so that naming one many times cannot swell the page.
     if address := env["pictures"].pop(tokens[index].attrGet("src"), None):
-        return f'<img src="{address}" alt="A picture in this answer">'
-    return '<span class="soft">[A picture that is not shown here. See the notebook.]</span>'
+        return f'<img src="{address}" alt="{say("A picture in this answer")}">'
+    absent = say("A picture that is not shown here. See the notebook.")
+    return f'<span class="soft">[{absent}]</span>'

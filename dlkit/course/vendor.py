@@ -5,10 +5,14 @@ import subprocess
 import tarfile
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
 import pooch
+from fontTools.ttLib import TTFont
+
+from dlkit import languages
 
 #: What fetching raises when its program is missing or offline.
 UNAVAILABLE = (OSError, subprocess.SubprocessError)
@@ -31,19 +35,47 @@ PACKAGES = {
     "mono": ("@fontsource-variable/jetbrains-mono@5.3.1", _FONT),
 }
 MATHJAX = "vendor/mathjax/es5/startup.js"
-STYLESHEETS = [
-    f"vendor/{name}.css" for name in ("serif/wght", "serif/wght-italic", "sans/wght", "mono/wght")
-]
+
+
+def stylesheets() -> list[str]:
+    """Those of the typefaces, with the current language's own."""
+    own = [f"{name}/wght" for name in _own_fonts()]
+    names = "serif/wght", "serif/wght-italic", "sans/wght", "mono/wght", *own
+    return [f"vendor/{name}.css" for name in names]
+
+
+def _own_fonts() -> dict[str, tuple[str, tuple[str, ...]]]:
+    packages = languages.settings().get("fonts", {}).get("web", [])
+    return {f"font-{number}": (package, _FONT) for number, package in enumerate(packages, 1)}
+
+
+def plot_fonts(language: str) -> list[str]:
+    """The cached files of a language's typeface for plots, or none if npm cannot fetch it."""
+    if not (font := languages.settings(language).get("fonts", {}).get("plots")):
+        return []
+    folder = Path(pooch.os_cache("dlkit"), "npm", font["package"].replace("/", "-"))
+    if not folder.exists():
+        with suppress(*UNAVAILABLE):
+            archive = npm_archive(font["package"])
+            with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
+                unpack(archive, [font["files"]], Path(scratch))
+                for file in Path(scratch).glob(font["files"]):
+                    face = TTFont(file)
+                    face.flavor = None  # matplotlib cannot read the web's compressed form
+                    face.save(file.with_suffix(".ttf"))
+                file.parent.replace(folder)
+    return sorted(map(str, folder.glob("*.ttf")))
 
 
 def install(static: Path) -> bool:
     """Put the packages in `static/vendor`. False if npm is missing or cannot fetch them."""
+    wanted = PACKAGES | _own_fonts()
     try:
-        archives = {name: npm_archive(package) for name, (package, _) in PACKAGES.items()}
+        archives = {name: npm_archive(package) for name, (package, _) in wanted.items()}
     except UNAVAILABLE:
         return False
     for name, archive in archives.items():
-        unpack(archive, PACKAGES[name][1], static / "vendor" / name)
+        unpack(archive, wanted[name][1], static / "vendor" / name)
     return True
 
 
