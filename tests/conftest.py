@@ -38,6 +38,13 @@ def why_no_gpu():
     return None
 
 
+@pytest.fixture(autouse=True)
+def in_english(monkeypatch):
+    """A test starts with no language chosen, and one that it chooses ends with it."""
+    monkeypatch.setenv("DLKIT_LANG", "en")
+    monkeypatch.delenv("DLKIT_LANG")
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--gpu", action="store_true", help="run only the tests on CuPy, and fail without a GPU"

@@ -5,7 +5,8 @@ import shlex
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+_ENGLISH = [path for path in sorted(ROOT.glob("docs/*.md")) if len(path.suffixes) == 1]
+PAGES = {path.name: path for path in [ROOT / "README.md", *_ENGLISH]}
 
 
 def page(name):

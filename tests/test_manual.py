@@ -36,7 +36,8 @@ SMALL_BENCHMARKS = {
 }
 RUN_ELSEWHERE = {"training", "gpu", "race", "cluster"}
 #: Their commands are run by tests/grading/classroom/test_guide.py and benchmarks/commands.py.
-TESTED_APART = {"instructors.md", "performance.md"}
+#: Those of translating.md would write to the checkout.
+TESTED_APART = {"instructors.md", "performance.md", "translating.md"}
 
 
 def resolve(words):

@@ -80,12 +80,10 @@ def guides(language: str) -> dict[Path, str]:
             lambda english, say=say: say.get(english, english),  # type: ignore[misc]
             lambda english, ours: f'<a id="{pages.slug(english)}"></a>{ours}',
         )
+        ours = f"[{languages.settings(language)['name']}]({file.stem}.{language}.md)"
         for other in GUIDES:  # they link to one another's translations
             text = re.sub(rf"(\]\([\w./]*{Path(other).stem})\.md", rf"\1.{language}.md", text)
-        text = text.replace(
-            f"[{languages.settings(language)['name']}]({file.stem}.{language}.md)",
-            f"[English]({file.name})",
-        )
+        text = text.replace(ours, f"[English]({file.name})")
         notice = f"<!-- Made from {file.name} by `dlkit translations --update`. -->\n"
         made[file.with_suffix(f".{language}.md")] = notice + text
     return made

@@ -28,10 +28,10 @@ def site(tmp_path_factory):
     site.parent.mkdir(exist_ok=True)
     with FileLock(site.parent / "lock"):
         if not (site / "index.html").exists():
-            command = [sys.executable, "-m", "dlkit", "book", "--out", site]
+            command = [sys.executable, "-m", "dlkit", "book", "--out", site, "--lang", "zh"]
             result = subprocess.run(command, capture_output=True, encoding="utf-8")
             assert (result.returncode, result.stderr) == (0, "")
-            assert (site / "index.html").as_uri() in result.stdout
+            assert (site / "zh/index.html").as_uri() in result.stdout
     return site
 
 

@@ -53,8 +53,11 @@ class ReplaceTitles(SphinxTransform):
             node.parent.remove(node)
 
 
-def _translate_page(_app: Sphinx, page: str, source: list[str]) -> None:
+def _translate_page(app: Sphinx, page: str, source: list[str]) -> None:
     source[0] = passages.page(source[0], languages.passage(page), heading)
+    if page == app.config.root_doc:  # its opening ends with a word on the translation
+        notice = f"\n:::{{note}}\n{languages.settings()['notice']}\n:::\n\n## "
+        source[0] = source[0].replace("\n## ", notice, 1)
 
 
 def _translate_settings(app: Sphinx, config: Config) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -114,7 +114,7 @@ def dumps(notebook: Notebook) -> str:
 
 def written_answers(
     notebook: Mapping[str, Any],
-    handed_out: Sequence[Notebook],
+    *handed_out: Notebook,
     rewrite: Callable[[str, dict[str, Any]], str] = lambda text, cell: text,
 ) -> dict[str, str]:
     """What the student wrote for each question, or "" if nothing.
