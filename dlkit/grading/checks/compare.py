@@ -10,7 +10,10 @@ import numpy as np
 ZERO = 1e-7
 
 RESULT = "the result"
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+_PLACES = (
+    *("the first value", "the second value", "the third value", "the fourth value"),
+    *("the fifth value", "the sixth value", "the seventh value", "the eighth value"),
+)
 
 
 @dataclass(frozen=True)
@@ -77,28 +80,28 @@ def difference(
         return Difference(full, expected, actual, entries, discreet)
 
     if actual is None and expected is not None:
-        return wrong("is None." + (" Is a `return` missing?" if where == RESULT else ""))
+        return wrong("{0} is None." + (" Is a `return` missing?" if where == RESULT else ""))
     if expected is None or isinstance(expected, str):
         same = type(actual) is type(expected) and actual == expected
-        return None if same else wrong("is not the expected one.")
+        return None if same else wrong("{0} is not the expected one.")
     if isinstance(expected, set):
         members = _members(actual)
         if members is None:
-            return wrong(f"is {kind(actual)}", should="be a set")
-        return None if members == expected else wrong("does not have the expected members.")
+            return wrong(f"{{0}} is {kind(actual)}", should="be a set")
+        return None if members == expected else wrong("{0} does not have the expected members.")
     if isinstance(expected, dict):
         if not isinstance(actual, dict):
-            return wrong(f"is {kind(actual)}", should="be a dict")
+            return wrong(f"{{0}} is {kind(actual)}", should="be a dict")
         if actual.keys() != expected.keys():
-            return wrong("does not have the expected keys.")
+            return wrong("{0} does not have the expected keys.")
     elif isinstance(expected, list | tuple):
         sized = isinstance(actual, list | tuple | np.ndarray)
         if names and not (sized and len(actual) == len(expected)):
-            return wrong(f"is {kind(actual)}", should=f"be {listed([*map(_quoted, names)])}")
+            return wrong(f"{{0}} is {kind(actual)}", should=f"be {listed([*map(_quoted, names)])}")
         if not sized:
-            return wrong(f"is {kind(actual)}", should=f"be {kind(expected)}")
+            return wrong(f"{{0}} is {kind(actual)}", should=f"be {kind(expected)}")
         if len(actual) != len(expected):
-            return wrong(f"has length {len(actual)}", should=f"have length {len(expected)}")
+            return wrong(f"{{0}} has length {len(actual)}", should=f"have length {len(expected)}")
     else:
         fault = _numerical_fault(actual, expected, tolerance, where)
         return wrong(*fault) if fault else None
@@ -153,25 +156,33 @@ def kind(value: Any) -> str:
             return "None"
         case np.ndarray():
             return f"an array of shape {value.shape}"
-        case list() | tuple():
-            return f"a {type(value).__name__} of length {len(value)}"
+        case list():
+            return f"a list of length {len(value)}"
+        case tuple():
+            return f"a tuple of length {len(value)}"
         case str():
             return "a string"
-        case dict() | set():
-            return f"a {type(value).__name__}"
+        case dict():
+            return "a dict"
+        case set():
+            return "a set"
     return "a single number"
 
 
 def sentence(where: str, predicate: str) -> str:
-    """Join the two, leaving a name such as `w` in its own case."""
+    """Put `where` for the predicate's `{0}`, leaving a name such as `w` in its own case.
+
+    A predicate holds its subject's place so that it can be translated as a whole sentence.
+    """
     if where.startswith(("the ", "item ", "each ")):
         where = where[0].upper() + where[1:]
-    return f"{where} {predicate}"
+    return predicate.replace("{0}", where, 1)
 
 
 def misshapen(where: str, found: str, should: str) -> tuple[str, str]:
     """The sentence for a result of the wrong form, with what was found and without it."""
-    return sentence(where, f"{found}, and should {should}."), sentence(where, f"should {should}.")
+    full, discreet = f"{found}, and should {should}.", f"{{0}} should {should}."
+    return sentence(where, full), sentence(where, discreet)
 
 
 def _parts(expected: Any, where: str) -> Iterator[tuple[Any, str]]:
@@ -188,9 +199,9 @@ def called(whole: Any, key: Any, name: str, names: Sequence[str] = ()) -> str:
     """What a learner calls one part of `whole`: who wrote `return w, b` thinks of no tuple."""
     if not isinstance(whole, dict) and len(names) == len(whole):
         return _quoted(names[key])
-    if not isinstance(whole, tuple) or len(whole) > len(_ORDINALS):
+    if not isinstance(whole, tuple) or len(whole) > len(_PLACES):
         return _part_name(key, name)
-    return f"the {_ORDINALS[key]} value {'returned' if name == RESULT else f'in {name}'}"
+    return f"{_PLACES[key]} returned" if name == RESULT else f"{_PLACES[key]} in {name}"
 
 
 def _quoted(name: str) -> str:
@@ -199,7 +210,9 @@ def _quoted(name: str) -> str:
 
 def listed(items: Sequence[str]) -> str:
     """The items as in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    if len(items) > 2:
+        return f"{', '.join(items[:-2])}, {items[-2]} and {items[-1]}"
+    return f"{items[0]} and {items[1]}" if len(items) == 2 else items[0]
 
 
 def _members(value: Any) -> set[Any] | None:
@@ -217,16 +230,16 @@ def _numerical_fault(
     actual: Any, expected: Any, tolerance: Tolerance, where: str
 ) -> tuple[str, ...] | None:
     if type(actual) is int and type(expected) is int and not tolerance.atol:
-        return None if actual == expected else ("is not the expected value.", "")
+        return None if actual == expected else ("{0} is not the expected value.", "")
     a, e = numbers(actual), numbers(expected)
     if e is None:  # an integer beyond 64 bits, which a float may approximate
         e = np.asarray(float(expected))
     if a is None:
-        return f"is {kind(actual)} that cannot be read as numbers", "", f"be {kind(expected)}"
+        return f"{{0}} is {kind(actual)} that cannot be read as numbers", "", f"be {kind(expected)}"
     if a.size == e.size == 0 and isinstance(actual, list | tuple):
         return None  # [] has no way to say that it is (0, d)
     if a.shape != e.shape:
-        has = f"has shape {a.shape}" if a.ndim else "is a single number"
+        has = f"{{0}} has shape {a.shape}" if a.ndim else "{0} is a single number"
         should = f"have shape {e.shape}" if e.ndim else "be a single number"
         return has, "", should
 
@@ -237,10 +250,10 @@ def _numerical_fault(
         if right.all():
             return None
         if not np.isfinite(a[~right]).all():
-            return "holds nan or inf. Look for an overflow, a log(0) or a division by 0.", ""
+            return "{0} holds nan or inf. Look for an overflow, a log(0) or a division by 0.", ""
         if e.ndim == 0:
-            return "is not the expected value.", ""
-        return "has the right shape, but not the expected values.", _entries(a, e, right)
+            return "{0} is not the expected value.", ""
+        return "{0} has the right shape, but not the expected values.", _entries(a, e, right)
 
 
 def _entries(a: np.ndarray, e: np.ndarray, right: np.ndarray) -> str:

@@ -16,6 +16,7 @@ from dlkit.grading.checks.compare import (
 )
 from dlkit.grading.checks.plain import to_plain
 from dlkit.grading.checks.verdict import show
+from dlkit.languages import N_
 
 Shape = tuple[int | None, ...]
 
@@ -75,15 +76,15 @@ def as_array(value: Any, shape: Shape, name: str = RESULT) -> np.ndarray:
     >>> as_array([[1, 2]], (None, 2))
     array([[1., 2.]])
     """
-    wanted = f"have shape {shape}".replace("None", "any") if shape else "be a single number"
+    wanted = f"have shape {shape}".replace("None", N_("any")) if shape else "be a single number"
     array = numbers(value)
     if array is not None and array.shape == (0,) and shape[:1] in ((None,), (0,)):
         return np.empty([length or 0 for length in shape])
     if array is None or array.ndim != len(shape):
-        raise _misshapen(name, f"is {kind(value)}", wanted)
+        raise _misshapen(name, f"{{0}} is {kind(value)}", wanted)
     if not all(want in (None, have) for want, have in zip(shape, array.shape, strict=True)):
-        raise _misshapen(name, f"has shape {array.shape}", wanted)
-    require(np.isfinite(array), sentence(name, "holds nan or inf."))
+        raise _misshapen(name, f"{{0}} has shape {array.shape}", wanted)
+    require(np.isfinite(array), sentence(name, "{0} holds nan or inf."))
     return array.astype(np.float64)
 
 
@@ -95,7 +96,7 @@ def unpack(result: Any, **shapes: Shape) -> list[np.ndarray]:
     """
     if not isinstance(result, tuple | list | np.ndarray) or len(result) != len(shapes):
         wanted = f"be {len(shapes)} values: {', '.join(shapes)}"
-        raise _misshapen(RESULT, f"is {kind(result)}", wanted)
+        raise _misshapen(RESULT, f"{{0}} is {kind(result)}", wanted)
     return [as_array(part, shapes[name], name) for part, name in zip(result, shapes, strict=True)]
 
 

@@ -134,7 +134,8 @@ def _shapes(error: BaseException, line: Line) -> str:
         n: v for f in frames if f.f_code.co_filename == line.file for n, v in f.f_locals.items()
     }
     named = {name: known.get(name) for name in re.findall(r"(?<![\w.])\w+", line.text)}
-    return ", ".join(f"{n} is {v.shape}" for n, v in named.items() if type(v) is np.ndarray)
+    sizes = {n: str(v.shape).strip("()") for n, v in named.items() if type(v) is np.ndarray}
+    return ", ".join(f"{name} is ({size})" for name, size in sizes.items())
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from dlkit.grading.runner.result import CHAPTER
+from dlkit.languages import N_
 
 MAX_NOTEBOOK_BYTES = 200 * 2**20
 MAX_CODE_CHARACTERS = 5_000_000
@@ -43,7 +44,7 @@ def read(data: bytes) -> dict[str, Any]:
             raise Ungradable("not a notebook", f"The file is {kind}. {_ASK_AGAIN}")
     text = data.decode(json.detect_encoding(data), errors="replace").rstrip("\0 \t\r\n")
     if not text:
-        raise Ungradable("empty", "The file is empty.")
+        raise Ungradable(N_("empty"), "The file is empty.")
     document = _from_json(text) if re.match(r"\s*[{\[]", text) else _from_script(text)
 
     found = document.get("cells")
@@ -55,7 +56,7 @@ def read(data: bytes) -> dict[str, Any]:
         raise Ungradable("too large", f"The notebook has over {MAX_CELLS:,} cells.")
     cells = [_cell(_dict(cell)) for cell in found]
     if not any(cell["source"].strip() for cell in cells):
-        raise Ungradable("empty", "The notebook has nothing in it.")
+        raise Ungradable(N_("empty"), "The notebook has nothing in it.")
     if sum(len(c["source"]) for c in cells if c["cell_type"] == "code") > MAX_CODE_CHARACTERS:
         raise Ungradable("too large", f"Its code is over {MAX_CODE_CHARACTERS:,} characters.")
     notebook = {"cells": cells, "metadata": _dict(document.get("metadata"))}

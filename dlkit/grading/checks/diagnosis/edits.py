@@ -10,6 +10,7 @@ from itertools import combinations
 
 from dlkit.grading.checks.diagnosis import misuse
 from dlkit.grading.checks.diagnosis.syntax import NP, Edit, Function, bracketed, call_with
+from dlkit.languages import N_
 
 # Operators ----------------------------------------------------------------------------------------
 
@@ -96,8 +97,10 @@ def _operators(f: Function) -> Iterator[Edit]:
                 )
             case ast.Assign([ast.Name() | ast.Subscript() | ast.Attribute() as target], value):
                 a, b = ast.unparse(target), bracketed(value)
-                for symbol, verb in ("+", "add to"), ("*", "multiply"):
-                    cause = f"{{0}} replaces the old value, and should {verb} it."
+                for symbol, cause in [
+                    ("+", "{0} replaces the old value, and should add to it."),
+                    ("*", "{0} replaces the old value, and should multiply it."),
+                ]:
                     yield Edit(node, f"{a} = {a} {symbol} {b}", cause)
 
 
@@ -297,7 +300,7 @@ def _steps(f: Function) -> Iterator[Edit]:
         for before, this, after in zip([None, *body], body, [*body[1:], None], strict=False):
             text = ast.unparse(this)
             if isinstance(this, ast.For | ast.While | ast.If) and not this.orelse:
-                block = "`if`" if isinstance(this, ast.If) else "loop"
+                block = "`if`" if isinstance(this, ast.If) else N_("loop")
                 first, last = this.body[0], this.body[-1]
                 cause = f"{{0}} is inside the {block}, and belongs after it. Check its indent."
                 yield Edit(this, f"{_with(this, this.body[:-1])}\n{ast.unparse(last)}", cause, last)
@@ -366,16 +369,20 @@ def _numbers(f: Function) -> Iterator[Edit]:
                     cause = f"In {{0}}, the number {value} should be {other:g}."
                     yield Edit(node, f"({other})", cause, about)
                 if value in (0, 1) and isinstance(parent, ast.Assign | ast.Tuple):
-                    for sign, end in ("-", "below"), ("", "above"):
-                        cause = f"In {{0}}, {value} will not do: it must lie {end} every value."
+                    for sign, cause in [
+                        ("-", f"In {{0}}, {value} will not do: it must lie below every value."),
+                        ("", f"In {{0}}, {value} will not do: it must lie above every value."),
+                    ]:
                         yield Edit(node, f"float('{sign}inf')", cause, about)
     for node in f.values:
         parent = f.parent[node]
         holder = f.parent[parent] if isinstance(parent, ast.Tuple) else parent
         is_indexed = getattr(holder, "value", None) is node
         if isinstance(holder, ast.Slice | ast.Subscript) and not is_indexed:
-            for sign, size in ("+", "small"), ("-", "large"):
-                cause = f"Off by one: in {{0}}, `{ast.unparse(node)}` is one too {size}."
+            for sign, cause in [
+                ("+", f"Off by one: in {{0}}, `{ast.unparse(node)}` is one too small."),
+                ("-", f"Off by one: in {{0}}, `{ast.unparse(node)}` is one too large."),
+            ]:
                 yield Edit(node, f"{bracketed(node)} {sign} 1", cause, holder)
 
 
@@ -505,17 +512,17 @@ def _missing_operations(f: Function) -> Iterator[Edit]:
 
 _PREPARATIONS = {
     # First, because most of the others make a copy too, and would take the credit for it.
-    "@.copy()": "Your code changes the caller's `@`. Start by making a copy of it.",
-    f"{NP}.sort(@)": "Your code takes `@` to be sorted, and it need not be.",
-    "abs(@)": "`@` can be negative, and your code needs its absolute value.",
-    "@.astype(float)": "`@` holds whole numbers, so fractions are lost. Work with floats.",
-    "@ - @.mean(axis=0)": "`@` is not centred: its mean should be subtracted first.",
-    "@ - @.max(axis=-1, keepdims=True)": "`@` can overflow. Subtract its largest value first.",
-    f"@ / {NP}.linalg.norm(@, axis=-1, keepdims=True)": "`@` should be scaled to length 1 first.",
-    "2 * @ - 1": "`@` holds 0 and 1, and your code needs −1 and +1.",
-    "1 - @": "Your code has `@` and `1 - @` the wrong way round.",
-    "@.T": "Your code takes the rows of `@` for its columns.",
-    "@[::-1]": "Your code goes through `@` in the wrong direction.",
+    "@.copy()": "Your code changes the caller's `{0}`. Start by making a copy of it.",
+    f"{NP}.sort(@)": "Your code takes `{0}` to be sorted, and it need not be.",
+    "abs(@)": "`{0}` can be negative, and your code needs its absolute value.",
+    "@.astype(float)": "`{0}` holds whole numbers, so fractions are lost. Work with floats.",
+    "@ - @.mean(axis=0)": "`{0}` is not centred: its mean should be subtracted first.",
+    "@ - @.max(axis=-1, keepdims=True)": "`{0}` can overflow. Subtract its largest value first.",
+    f"@ / {NP}.linalg.norm(@, axis=-1, keepdims=True)": "`{0}` should be scaled to length 1 first.",
+    "2 * @ - 1": "`{0}` holds 0 and 1, and your code needs −1 and +1.",
+    "1 - @": "Your code has `{0}` and `1 - {0}` the wrong way round.",
+    "@.T": "Your code takes the rows of `{0}` for its columns.",
+    "@[::-1]": "Your code goes through `{0}` in the wrong direction.",
 }
 
 
@@ -525,7 +532,7 @@ def _misread_arguments(f: Function) -> Iterator[Edit]:
     for name in (argument.arg for argument in f.tree.args.args if argument.arg in f.axes):
         for form, cause in _PREPARATIONS.items():
             new = f"{name} = {form.replace('@', name)}\n{ast.unparse(first)}"
-            yield Edit(first, new, cause.replace("@", name))
+            yield Edit(first, new, cause.format(name))
 
 
 def _missing_variables(f: Function) -> Iterator[Edit]:
@@ -598,7 +605,7 @@ def _stand_ins(f: Function) -> Iterator[Edit]:
                 yield Edit(node, name, cause, f.statement(node))
 
 
-_SLOPES = {"sigmoid": "@ * (1 - @)", "tanh": "(1 - @ ** 2)", "rectifier": "(@ > 0)"}
+_SLOPES = {"sigmoid": "@ * (1 - @)", "tanh": "(1 - @ ** 2)", N_("rectifier"): "(@ > 0)"}
 
 Kind = Callable[[Function], Iterator[Edit]]
 

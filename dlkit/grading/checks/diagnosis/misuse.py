@@ -163,8 +163,10 @@ def indices(f: Function) -> Iterator[Edit]:
                 cause = "{0} indexes the first axis, and the second is needed: `[:, ...]`."
                 yield Edit(node, f"{bracketed(value)}[:, {ast.unparse(index)}]", cause)
             case ast.For(iter=items) | ast.comprehension(iter=items):
-                for part, end in ("1:", "first"), (":-1", "last"):
-                    cause = f"The loop over {{0}} takes one turn too many: the {end}."
+                for part, cause in [
+                    ("1:", "The loop over {0} takes one turn too many: the first."),
+                    (":-1", "The loop over {0} takes one turn too many: the last."),
+                ]:
                     yield Edit(items, f"list({bracketed(items)})[{part}]", cause)
         if isinstance(node, ast.Slice) and not node.step and bool(node.lower) != bool(node.upper):
             yield from _other_parts(f, node)

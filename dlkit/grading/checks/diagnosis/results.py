@@ -49,57 +49,66 @@ _MISSING_AXIS = "Check the `axis` of each sum or mean."
 _BROADCAST = "Shapes such as (N,) and (N, 1) broadcast to (N, N), and so does a matrix product."
 
 _RULES: dict[str, Rule] = {
-    "has the wrong sign.": lambda s: (-s.a, s.e),
-    "is too large by 1. Look for an off-by-one.": lambda s: (s.a - s.e, np.ones(s.e.shape)),
-    "is too small by 1. Look for an off-by-one.": lambda s: (s.e - s.a, np.ones(s.e.shape)),
-    "is twice what it should be.": lambda s: (s.a / 2, s.e),
-    "is half of what it should be.": lambda s: (s.a * 2, s.e),
-    "is a percentage, and should be a fraction.": lambda s: (s.a / 100, s.e),
-    "is 1 minus what it should be.": lambda s: (1 - s.a, s.e),
-    "is 1 divided by what it should be: a fraction is upside down.": lambda s: (1 / s.a, s.e),
-    "has lost its sign: the negative values came out positive.": lambda s: (s.a, abs(s.e)),
-    "has the right size, but should never be negative.": lambda s: (abs(s.a), s.e),
-    "goes below 0, where it should stop at 0.": lambda s: (np.maximum(s.a, 0), s.e),
-    "is the odds, p / (1 - p), and should be the probability p.": lambda s: (s.a / (1 + s.a), s.e),
-    "has not been through the sigmoid.": lambda s: (1 / (1 + np.exp(-s.a)), s.e),
-    "has been through a sigmoid too many.": lambda s: (s.a, 1 / (1 + np.exp(-s.e))),
-    "is the square of what it should be.": lambda s: (s.a, s.e**2),
-    "is the square root of what it should be.": lambda s: (s.a**2, s.e),
-    "is the logarithm of what it should be.": lambda s: (np.exp(s.a), s.e),
-    "is the exponential of what it should be: take its logarithm.": lambda s: (s.a, np.exp(s.e)),
-    "is cut to whole numbers. Look for `//`, `int` or an integer array.": lambda s: (
+    "{0} has the wrong sign.": lambda s: (-s.a, s.e),
+    "{0} is too large by 1. Look for an off-by-one.": lambda s: (s.a - s.e, np.ones(s.e.shape)),
+    "{0} is too small by 1. Look for an off-by-one.": lambda s: (s.e - s.a, np.ones(s.e.shape)),
+    "{0} is twice what it should be.": lambda s: (s.a / 2, s.e),
+    "{0} is half of what it should be.": lambda s: (s.a * 2, s.e),
+    "{0} is a percentage, and should be a fraction.": lambda s: (s.a / 100, s.e),
+    "{0} is 1 minus what it should be.": lambda s: (1 - s.a, s.e),
+    "{0} is 1 divided by what it should be: a fraction is upside down.": lambda s: (1 / s.a, s.e),
+    "{0} has lost its sign: the negative values came out positive.": lambda s: (s.a, abs(s.e)),
+    "{0} has the right size, but should never be negative.": lambda s: (abs(s.a), s.e),
+    "{0} goes below 0, where it should stop at 0.": lambda s: (np.maximum(s.a, 0), s.e),
+    "{0} is the odds, p / (1 - p), and should be the probability p.": lambda s: (
+        s.a / (1 + s.a),
+        s.e,
+    ),
+    "{0} has not been through the sigmoid.": lambda s: (1 / (1 + np.exp(-s.a)), s.e),
+    "{0} has been through a sigmoid too many.": lambda s: (s.a, 1 / (1 + np.exp(-s.e))),
+    "{0} is the square of what it should be.": lambda s: (s.a, s.e**2),
+    "{0} is the square root of what it should be.": lambda s: (s.a**2, s.e),
+    "{0} is the logarithm of what it should be.": lambda s: (np.exp(s.a), s.e),
+    "{0} is the exponential of what it should be: take its logarithm.": lambda s: (
+        s.a,
+        np.exp(s.e),
+    ),
+    "{0} is cut to whole numbers. Look for `//`, `int` or an integer array.": lambda s: (
         s.a,
         np.trunc(s.e),
     ),
-    "is transposed: its rows should be its columns.": lambda s: (s.a.T, s.e),
-    "is in reverse order.": lambda s: (s.a[::-1], s.e),
-    "has each row in reverse order.": lambda s: (s.a[..., ::-1], s.e),
-    "repeats its last row. An array that is changed in place must be copied to be kept.": (
+    "{0} is transposed: its rows should be its columns.": lambda s: (s.a.T, s.e),
+    "{0} is in reverse order.": lambda s: (s.a[::-1], s.e),
+    "{0} has each row in reverse order.": lambda s: (s.a[..., ::-1], s.e),
+    "{0} repeats its last row. An array that is changed in place must be copied to be kept.": (
         lambda s: (s.a, np.broadcast_to(s.e[-1], s.e.shape))
     ),
-    "has the right values, so it only needs reshaping.": lambda s: (s.a.ravel(), s.e.ravel()),
-    "lacks its first entry, or row.": lambda s: (s.a, s.e[1:]),
-    "lacks its last entry, or row. Look for an off-by-one.": lambda s: (s.a, s.e[:-1]),
-    "has an extra entry, or row, at the start.": lambda s: (s.a[1:], s.e),
-    "has an extra entry, or row, at the end. Look for an off-by-one.": lambda s: (s.a[:-1], s.e),
-    "is only the last of the entries, or rows, that are asked for.": lambda s: (s.a, s.e[-1]),
-    "is only the first of the entries, or rows, that are asked for.": lambda s: (s.a, s.e[0]),
-    f"pairs every row with every other: only its diagonal is wanted. {_BROADCAST}": (
+    "{0} has the right values, so it only needs reshaping.": lambda s: (s.a.ravel(), s.e.ravel()),
+    "{0} lacks its first entry, or row.": lambda s: (s.a, s.e[1:]),
+    "{0} lacks its last entry, or row. Look for an off-by-one.": lambda s: (s.a, s.e[:-1]),
+    "{0} has an extra entry, or row, at the start.": lambda s: (s.a[1:], s.e),
+    "{0} has an extra entry, or row, at the end. Look for an off-by-one.": lambda s: (
+        s.a[:-1],
+        s.e,
+    ),
+    "{0} is only the last of the entries, or rows, that are asked for.": lambda s: (s.a, s.e[-1]),
+    "{0} is only the first of the entries, or rows, that are asked for.": lambda s: (s.a, s.e[0]),
+    f"{{0}} pairs every row with every other: only its diagonal is wanted. {_BROADCAST}": (
         lambda s: (np.diagonal(s.a), s.e)
     ),
-    f"is the sum of all the entries that are asked for. {_MISSING_AXIS}": (
+    f"{{0}} is the sum of all the entries that are asked for. {_MISSING_AXIS}": (
         lambda s: (s.a, s.e.sum())
     ),
-    f"is the mean of all the entries that are asked for. {_MISSING_AXIS}": (
+    f"{{0}} is the mean of all the entries that are asked for. {_MISSING_AXIS}": (
         lambda s: (s.a, s.e.mean())
     ),
-    "still has to be added up.": lambda s: (s.a.sum(), s.e),
-    "still has to be averaged.": lambda s: (s.a.mean(), s.e),
-    "still has to be added up over its first axis.": lambda s: (s.a.sum(axis=0), s.e),
-    "still has to be averaged over its first axis.": lambda s: (s.a.mean(axis=0), s.e),
-    "still has to be added up over its last axis.": lambda s: (s.a.sum(axis=-1), s.e),
-    "still has to be averaged over its last axis.": lambda s: (s.a.mean(axis=-1), s.e),
-    "is not normalised: it should add up to 1 along its last axis.": lambda s: (
+    "{0} still has to be added up.": lambda s: (s.a.sum(), s.e),
+    "{0} still has to be averaged.": lambda s: (s.a.mean(), s.e),
+    "{0} still has to be added up over its first axis.": lambda s: (s.a.sum(axis=0), s.e),
+    "{0} still has to be averaged over its first axis.": lambda s: (s.a.mean(axis=0), s.e),
+    "{0} still has to be added up over its last axis.": lambda s: (s.a.sum(axis=-1), s.e),
+    "{0} still has to be averaged over its last axis.": lambda s: (s.a.mean(axis=-1), s.e),
+    "{0} is not normalised: it should add up to 1 along its last axis.": lambda s: (
         s.a / s.a.sum(axis=-1, keepdims=True),
         s.e,
     ),
@@ -181,9 +190,9 @@ def _rule_of(name: str, outputs: dict[str, list[Sample]], reveal: bool) -> str |
     for other, theirs in outputs.items():
         swapped = [Sample(s.a, t.e, {}, t.allowance) for s, t in zip(samples, theirs, strict=False)]
         if len(theirs) == len(samples) and all(s.is_right for s in swapped):
-            return f"holds what {other} should be. Check the order of what you return."
+            return f"{{0}} holds what {other} should be. Check the order of what you return."
     if not any(s.a.any() for s in samples):
-        return "is 0 throughout. Is it ever updated, and does its array hold floats?"
+        return "{0} is 0 throughout. Is it ever updated, and does its array hold floats?"
     for predicate, rule in (
         *_RULES.items(),
         *_rules_of_inputs(wrong[0]),
@@ -209,12 +218,12 @@ def _rules_of_inputs(sample: Sample) -> Iterator[tuple[str, Rule]]:
 
 def _size_rules(name: str, text: str, size: Callable[[Any], int]) -> Iterator[tuple[str, Rule]]:
     yield (
-        f"is too large by a factor of `{text}`. Is a sum taken where a mean is needed?",
+        f"{{0}} is too large by a factor of `{text}`. Is a sum taken where a mean is needed?",
         lambda s: (s.a / size(s.inputs[name]), s.e),
     )
     yield (
-        f"is too small by a factor of `{text}`. Is it divided by that once too often, as by a "
-        "mean where a sum is needed?",
+        f"{{0}} is too small by a factor of `{text}`. Is it divided by that once too often, as "
+        "by a mean where a sum is needed?",
         lambda s: (s.a * size(s.inputs[name]), s.e),
     )
 
@@ -223,13 +232,13 @@ def _value_rules(name: str) -> Iterator[tuple[str, Rule]]:
     def x(s: Sample) -> np.ndarray:
         return np.asarray(s.inputs[name], float)
 
-    yield f"is just `{name}`, unchanged.", lambda s: (s.a, x(s))
-    yield f"lacks a factor of `{name}`.", lambda s: (s.a * x(s), s.e)
-    yield f"has a factor of `{name}` too many.", lambda s: (s.a, s.e * x(s))
-    yield f"is too small by `{name}`: a term is missing.", lambda s: (s.a + x(s), s.e)
-    yield f"is too large by `{name}`.", lambda s: (s.a - x(s), s.e)
-    yield f"lacks a factor of `1 - {name}`.", lambda s: (s.a * (1 - x(s)), s.e)
-    yield f"has a factor of `1 - {name}` too many.", lambda s: (s.a, s.e * (1 - x(s)))
+    yield f"{{0}} is just `{name}`, unchanged.", lambda s: (s.a, x(s))
+    yield f"{{0}} lacks a factor of `{name}`.", lambda s: (s.a * x(s), s.e)
+    yield f"{{0}} has a factor of `{name}` too many.", lambda s: (s.a, s.e * x(s))
+    yield f"{{0}} is too small by `{name}`: a term is missing.", lambda s: (s.a + x(s), s.e)
+    yield f"{{0}} is too large by `{name}`.", lambda s: (s.a - x(s), s.e)
+    yield f"{{0}} lacks a factor of `1 - {name}`.", lambda s: (s.a * (1 - x(s)), s.e)
+    yield f"{{0}} has a factor of `1 - {name}` too many.", lambda s: (s.a, s.e * (1 - x(s)))
 
 
 def _constants(sample: Sample, reveal: bool) -> Iterator[tuple[str, Rule]]:
@@ -237,9 +246,10 @@ def _constants(sample: Sample, reveal: bool) -> Iterator[tuple[str, Rule]]:
     if sample.a.shape == sample.e.shape and sample.e.size:
         largest = np.abs(sample.e).argmax()
         a, e = sample.a.flat[largest], sample.e.flat[largest]
-        factor, offset = (f" of {x:.4g}" if reveal else "" for x in (a / e, a - e))
-        yield f"is off by a constant factor{factor}, on every case.", lambda s: (s.a * e / a, s.e)
-        yield (
-            f"is off by a constant{offset}, on every case.",
-            lambda s: (s.a - s.e, np.full(s.e.shape, a - e)),
-        )
+        factor = "{0} is off by a constant factor, on every case."
+        offset = "{0} is off by a constant, on every case."
+        if reveal:
+            factor = f"{{0}} is off by a constant factor of {a / e:.4g}, on every case."
+            offset = f"{{0}} is off by a constant of {a - e:.4g}, on every case."
+        yield factor, lambda s: (s.a * e / a, s.e)
+        yield offset, lambda s: (s.a - s.e, np.full(s.e.shape, a - e))
