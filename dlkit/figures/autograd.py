@@ -81,10 +81,10 @@ def step_back(graph: str, u: float) -> Iterator[viz.Frame]:
     for y in deepest_first(loss):
         for x, rule in y.inputs:
             dx = float(rule(grads[y]))
-            text = f"{names[y]} sends {number(grads[y])} × {number(rule(1.0))} = {number(dx)}"
-            text += f" to {names[x]}"
+            product = f"{number(grads[y])} × {number(rule(1.0))} = {number(dx)}"
+            text = f"{names[y]} sends {product} to {names[x]}"
             if x in grads:
-                text += f", which had {number(grads[x])} and now has {number(grads[x] + dx)}"
+                text = f"{text}, which had {number(grads[x])} and now has {number(grads[x] + dx)}"
             grads[x] = grads.get(x, 0) + dx
             done.add((x, y))
             yield picture([x, y], f"{text}.")

@@ -37,11 +37,11 @@ def step_and_sigmoid(
 ) -> Figure:
     """The two activation functions, beside the loss that each gives as one bias changes."""
     z = np.linspace(-6, 6, 601)
-    activations = {"step": z >= 0, "sigmoid": nn.sigmoid(z)}
+    activations = {"step function": z >= 0, "sigmoid": nn.sigmoid(z)}
     return viz.plot(
         viz.Curves(activations, z, xlabel="weighted sum z", ylabel="output", title="One unit"),
         viz.Curves(
-            {"step": stepped, "sigmoid": smooth},
+            {"step function": stepped, "sigmoid": smooth},
             biases,
             xlabel="bias of h₂",
             ylabel="loss L",

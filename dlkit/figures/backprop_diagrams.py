@@ -152,9 +152,10 @@ def family_network() -> Figure:
     """The family-tree network, answering one question."""
     d = canvas(11.4, 8.8)
     codes = []
-    for x, name, count, chosen in (2.8, "people", 24, "Colin"), (8.6, "relations", 12, "aunt"):
+    groups = (2.8, "24 people", 5.4, "Colin"), (8.6, "12 relations", 3.9, "aunt")
+    for x, name, width, chosen in groups:
         d.text(x, 0.2, f"“{chosen}”", "green")
-        inputs = d.box(x, 1, f"{count} {name}", "grey", width=2.4 + count / 8)
+        inputs = d.box(x, 1, name, "grey", width=width)
         codes.append(d.box(x, 2.6, "6 units", width=2))
         d.arrow(inputs, codes[-1])
     above = [

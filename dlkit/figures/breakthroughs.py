@@ -141,7 +141,7 @@ def vote(sign: str, shadow: float, blur: int, sticker: int) -> viz.Frame:
         viz.Table(["member", "says", "p(true)"], table, highlight=[len(MEMBERS)]),
         viz.Status(
             f"Members that are right: {right[:-1].sum()} of {len(MEMBERS)}. "
-            f"The committee is {'right' if right[-1] else 'wrong'}."
+            + ("The committee is right." if right[-1] else "The committee is wrong.")
         ),
     ]
 

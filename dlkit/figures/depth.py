@@ -157,7 +157,7 @@ def waves(image: np.ndarray, sums: np.ndarray, units: np.ndarray) -> Figure:
     figure, axes = viz.subplots(1, 5, height=1.9)
     for ax, count in zip(axes, (1, 4, 15, len(sums)), strict=False):
         ax.imshow(sums[count - 1], cmap="amount", interpolation="none")
-        ax.set_title(f"{count} wave" + "s" * (count > 1))
+        ax.set_title(f"{count} waves" if count > 1 else "1 wave")
         ax.set_xlabel(f"{units[count - 1]:,} units", fontsize=10)
     axes[-1].imshow(image, cmap="amount", interpolation="bilinear")
     axes[-1].set_title("Target")

@@ -234,8 +234,9 @@ def word_map(model: WordVectors) -> Figure:
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     figure, ax = viz.subplots(height=4.8)
     image = ax.imshow(vectors @ vectors.T, cmap="signed", vmin=-1, vmax=1)
-    ax.set_xticks(range(len(words)), words, rotation=90)
-    ax.set_yticks(range(len(words)), words)
+    labels = [rf"$\mathrm{{{word}}}$" for word in words]  # data, which no translation may change
+    ax.set_xticks(range(len(words)), labels, rotation=90)
+    ax.set_yticks(range(len(words)), labels)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     figure.colorbar(image, label="cosine", shrink=0.6, ticks=[-1, 0, 1])

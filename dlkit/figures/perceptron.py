@@ -61,7 +61,7 @@ def one_unit() -> Figure:
         source = d.circle(1.1, y, value, "grey", dashed=not name)
         d.text(0.3, y, name)
         d.arrow(source, total, weight, side=1 if name else -1)
-    sign = d.box(9.5, 2.2, "sign", width=1.3)
+    sign = d.box(9.5, 2.2, r"$\mathrm{sign}$", width=1.3)
     d.arrow(total, sign, "$z$ = 10", "green")
     d.arrow(sign, (11.9, 2.2), r"$\hat y$ = +1", "green")
     return d.figure

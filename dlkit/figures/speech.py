@@ -120,9 +120,9 @@ def aligned(said: str, chain: str) -> viz.Frame:
     picture = np.maximum(bands, bands.max() - 9).repeat(ZOOM, axis=1).repeat(ZOOM + 3, axis=0)
     cuts = ZOOM * (1 + np.flatnonzero(np.diff(place)))
     picture[:, [cuts - 1, cuts]] = picture.max()  # a thinner line can vanish on a phone
-    names = np.array(["silence", *chain, "silence"])
-    stays = zip(names, np.bincount(place, minlength=len(names)), strict=True)
-    verdict = f"That is {behind:.0f} below the chain of “{said}”." if chain != said else ""
+    before, *stays, after = np.bincount(place, minlength=len(chain) + 2)
+    sounds = ", ".join(f"{sound} {count}" for sound, count in zip(chain, stays, strict=True))
+    verdict = f" That is {behind:.0f} below the chain of “{said}”." if chain != said else ""
     return [
         viz.Images(picture[None], title="Mel bands, over time"),
         viz.Curves(
@@ -130,8 +130,8 @@ def aligned(said: str, chain: str) -> viz.Frame:
             ylabel="place in the chain", ylim=(-0.2, 4.2),
         ),
         viz.Status(
-            f"Frames: {', '.join(f'{name} {count}' for name, count in stays)}. The path scores "
-            f"{log_p[WORDS.index(chain)]:.0f}. {verdict}".replace("-", "−").strip()
+            f"Frames: silence {before}, {sounds}, silence {after}. The path scores "
+            f"{log_p[WORDS.index(chain)]:.0f}.".replace("-", "−") + verdict.replace("-", "−")
         ),
     ]  # fmt: skip
 

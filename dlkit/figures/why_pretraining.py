@@ -227,7 +227,7 @@ def damping(damping: float, adapt: bool) -> Iterator[viz.Frame]:
             ),
             viz.Status(
                 f"Update {i}: λ = {_plain(dampings[i])}, "
-                f"loss {'under ' * (losses[i] == 1e-6)}{_plain(losses[i])}."
+                f"loss {'under 0.000001' if losses[i] == 1e-6 else _plain(losses[i])}."
                 + " The step went uphill and was refused." * refused
             ),
         ]  # fmt: skip

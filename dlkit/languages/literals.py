@@ -64,6 +64,9 @@ def _strings(node: ast.AST) -> Iterator[Message]:
         # In these places a string is a docstring, a key or a pattern.
         case ast.Expr(ast.Constant()) | ast.Compare() | ast.pattern() | ast.Set() | ast.Assert():
             inner = []
+        case ast.FunctionDef(decorator_list=[ast.Attribute(attr="driver")]):
+            if doc := ast.get_docstring(node):  # a check shows it, to say what it tried
+                yield Message(" ".join(doc.split()))
         case ast.Subscript(value, ast.Constant(str(key))) if " " not in key:
             inner = [value]
         case ast.Call(ast.Attribute(ast.Name("re"))):

@@ -17,7 +17,7 @@ from dlkit.grading.checks.faults import Fault
 from dlkit.grading.checks.judging import Wrong, compare
 from dlkit.grading.checks.plain import count
 from dlkit.grading.checks.run_answer import MAX_TEXT, define
-from dlkit.grading.checks.verdict import Verdict, labelled, show
+from dlkit.grading.checks.verdict import PRINTED, Verdict, labelled, show
 
 Outcome = dict[str, Any]
 
@@ -276,7 +276,7 @@ class Exam:
         said = fault.details if isinstance(fault, faults.Mismatch) else ()
         if "value" in outcome and not {"Yours", "Differ"} & dict(said).keys():
             details.append(("Yours", show(outcome["value"])))
-        details += [*said, ("You printed", outcome.get("printed", "").rstrip())]
+        details += [*said, (PRINTED, outcome.get("printed", "").rstrip())]
         return [(label, text) for label, text in details if text]
 
 

@@ -12,9 +12,13 @@ import numpy as np
 from dlkit.grading import wording
 from dlkit.grading.checks.compare import kind
 from dlkit.grading.checks.faults import Fault
+from dlkit.languages.lines import columns
 
 # How much of one value is shown: characters, lines, an array's numbers and a list's items.
 _MAX_SHOWN, _MAX_LINES, _MAX_NUMBERS, _MAX_ITEMS = 1200, 20, 64, 32
+
+#: The label of what the answer printed, which is the learner's own and is never translated.
+PRINTED = "You printed"
 
 # Mid-tones on a transparent ground, which read in light and in dark themes.
 GREEN, AMBER, GREY = "#2e9e5b", "#d9822b", "#8a8f98"
@@ -61,7 +65,9 @@ class Verdict:
     def worded(self, say: wording.Say) -> "Verdict":
         """The same verdict, to be shown in the learner's language."""
         groups = tuple((say(name), passed) for name, passed in self.groups)
-        details = tuple((say(label), say(value)) for label, value in self.details)
+        details = tuple(
+            (say(label), value if label == PRINTED else say(value)) for label, value in self.details
+        )
         return replace(self, message=say(self.message), groups=groups, details=details)
 
     def text(self) -> str:
@@ -70,10 +76,11 @@ class Verdict:
     def particulars(self) -> list[str]:
         """The lines of plain text that follow the message."""
         lines = self._group_lines()
-        width = max((len(label) for label, _ in self.details), default=0) + 2
+        width = max((columns(label) for label, _ in self.details), default=0) + 2
         for label, value in self.details:
             first, *rest = value.splitlines() or [""]
-            lines += [f"{label + ':':{width}}{first}", *(" " * width + line for line in rest)]
+            opening = f"{label}:" + " " * (width - columns(label) - 1)
+            lines += [opening + first, *(" " * width + line for line in rest)]
         return lines
 
     def html(self) -> str:

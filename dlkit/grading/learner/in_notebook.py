@@ -20,6 +20,7 @@ from dlkit.grading.learner import earlier_parts, session, standing
 from dlkit.grading.learner.session import say, show
 from dlkit.grading.notebooks.library import is_unfinished
 from dlkit.grading.notebooks.recognise import best_match
+from dlkit.languages import N_
 
 #: The grader sets this. `check` then only reports each answer to it, and the rest do nothing.
 on_check: Callable[[Any], None] | None = None
@@ -184,7 +185,7 @@ def _mark(
     """
     name = exam.name
     if source.is_ours(answer):
-        return replace(exam.failed(faults.Blank()), message=source.OURS_MESSAGE), "ours"
+        return replace(exam.failed(faults.Blank()), message=source.OURS_MESSAGE), N_("ours")
     verdict = _try(exam, answer)
     tried[name] = verdict.passed
     if verdict.passed:

@@ -53,7 +53,7 @@ def mark(notebook: dict[str, Any], key: AnswerKey, planner: Planner, session: Se
         GRADED,
         assignment=key.name,
         exercises=tuple(exercises),
-        written=written_answers(notebook, key.blanks, pictures.take),
+        written=written_answers(notebook, *key.blanks, rewrite=pictures.take),
         pictures=pictures.found,
         passed_over=tuple(first.values())[:MAX_NOTICES],
         looks=tuple(filter(None, looks)),

@@ -14,6 +14,7 @@ from dlkit.grading.classroom.store.catalogue import Catalogue
 from dlkit.grading.classroom.store.folder import Folder, digest, is_grading_folder
 from dlkit.grading.classroom.tables import wrong_encoding
 from dlkit.grading.runner import MAX_NOTEBOOK_BYTES
+from dlkit.languages import N_
 
 MAX_NOTEBOOKS_EACH = 50
 MAX_SUPPORT_FILES = 200
@@ -137,7 +138,7 @@ def _examine(member: Member, path: str, folder: Folder, catalogue: Catalogue) ->
         problem = f"damaged ({error})"
     if problem:
         file.kind = "notebook" if file.kind == "notebook" else "other"
-        file.entry.status = "unreadable" if name else "no notebook"
+        file.entry.status = N_("unreadable") if name else "no notebook"
         file.entry.fate = f"This is {problem}."
     elif data is not None:
         file.entry.digest = folder.store(data)

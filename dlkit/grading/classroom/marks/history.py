@@ -9,6 +9,7 @@ from dlkit.grading.classroom.marks.rows import TOTAL, Notice, Row
 from dlkit.grading.classroom.marks.sheets import ADJUSTMENTS, OVERRIDES, WEIGHTS
 from dlkit.grading.classroom.store.folder import HISTORY, Folder, digest
 from dlkit.grading.classroom.tables import number
+from dlkit.languages import N_
 
 CHANGED = "Marks changed"
 RESUBMITTED = "Marked before a resubmission"
@@ -120,9 +121,9 @@ def _reasons(past: Past, now: Past, row: Row) -> Iterator[str]:
         elif part == TOTAL:
             continue
         elif None in (then, weight):
-            yield f"{part} {'joined' if then is None else 'left'} the total"
+            yield f"{part} {N_('joined') if then is None else N_('left')} the total"
         elif differs and then == weight and not resubmitted:
-            yield f"{part} was {'marked' if part in row.answer_digests else 'graded'} anew"
+            yield f"{part} was {N_('marked') if part in row.answer_digests else N_('graded')} anew"
 
 
 def _outdated_marks(past: Past, now: Past, row: Row) -> Iterator[Notice]:

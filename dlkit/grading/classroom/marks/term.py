@@ -12,6 +12,7 @@ from dlkit.grading.classroom.marks.rows import MISSING, TOTAL, Notice, Row
 from dlkit.grading.classroom.marks.sheets import Line, Sheet, Students, agree
 from dlkit.grading.classroom.people.matching import Person
 from dlkit.grading.classroom.people.names import file_name, plain_id, squash
+from dlkit.languages import N_
 
 NAME, SCHEME = "term.csv", "scheme.csv"
 NOT_COUNTED = "Not in the term's total"
@@ -176,7 +177,7 @@ class Term:
         if len(rows) > 1 or row.assignment != item.name:
             cause = "several submissions" if row.assignment else "a file of no known assignment"
         elif row.excused:
-            one.marks[item] = "excused"
+            one.marks[item] = N_("excused")
             return None
         elif row.unmarked:
             cause = "written answers to mark"
@@ -184,7 +185,7 @@ class Term:
             one.marks[item] = row.score
             return row.score
         elif row.status == MISSING:
-            one.marks[item] = "absent"
+            one.marks[item] = N_("absent")
             return 0
         else:
             cause = row.status
