@@ -82,12 +82,15 @@ def step_back(graph: str, u: float) -> Iterator[viz.Frame]:
         for x, rule in y.inputs:
             dx = float(rule(grads[y]))
             product = f"{number(grads[y])} × {number(rule(1.0))} = {number(dx)}"
-            text = f"{names[y]} sends {product} to {names[x]}"
+            text = f"{names[y]} sends {product} to {names[x]}."
             if x in grads:
-                text = f"{text}, which had {number(grads[x])} and now has {number(grads[x] + dx)}"
+                had, has = number(grads[x]), number(grads[x] + dx)
+                text = (
+                    f"{names[y]} sends {product} to {names[x]}, which had {had} and now has {has}."
+                )
             grads[x] = grads.get(x, 0) + dx
             done.add((x, y))
-            yield picture([x, y], f"{text}.")
+            yield picture([x, y], text)
 
 
 def two_modes() -> Figure:

@@ -40,7 +40,7 @@ def translated(figure: Any) -> Iterator[None]:
             for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
                 old = axis.get_major_formatter()
                 if not isinstance(old, ScalarFormatter | LogFormatter):  # ticks with names
-                    new = FuncFormatter(lambda x, place, old=old: _label(old(x, place)))
+                    new = FuncFormatter(lambda x, place, old=old: _label(str(old(x, place))))
                     change(axis, "major_formatter", new)
                     for label in axis.get_majorticklabels():
                         lettered(label, label.get_text())
