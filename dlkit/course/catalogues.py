@@ -9,8 +9,9 @@ from pathlib import Path
 import yaml
 
 from dlkit import resources
-from dlkit.course import api
+from dlkit.course import api, scoreboard_plots
 from dlkit.exams.sources import BANK
+from dlkit.experiments import experiment, records
 from dlkit.languages import literals, passages
 from dlkit.languages.literals import Message
 
@@ -42,10 +43,13 @@ def english() -> dict[str, list[Message]]:
 
     found["figures"] = [
         *_read(files("*.py", "figures", "viz"), literals.unmarked),
-        *_read([package / "data/signs.py"], literals.unmarked),
+        *_read([package / "data/signs.py", package / "cluster/results.py"], literals.unmarked),
         *_read([*pages, *sheets], _in_cells),
     ]
-    found["experiments"] = _read(files("*.py", "experiments"), literals.unmarked)
+    found["experiments"] = [
+        *_read(files("*.py", "experiments"), literals.unmarked),
+        *map(Message, _in_records()),
+    ]
     found["grading"] = [
         *_read(files("*.py", "grading"), literals.in_sentences),
         *_read(files("*.html", "grading"), literals.in_template),
@@ -88,6 +92,12 @@ def _in_settings(text: str) -> Iterator[Message]:
     """The values of a YAML file that begin as a sentence does."""
     values = (event.value for event in yaml.parse(text) if isinstance(event, yaml.ScalarEvent))
     return (Message(value) for value in values if re.match("(<p>)?[A-Z]", value))
+
+
+def _in_records() -> Iterator[str]:
+    """The labels of the published runs, as the code of their day wrote them."""
+    for record in filter(None, map(records.published, experiment.NAMES)):
+        yield from (*record.metrics, *scoreboard_plots.families(record))
 
 
 def _docstrings() -> Iterator[str]:

@@ -48,17 +48,17 @@ def gaps(rows: list[Gap]) -> str:
 
 
 def learning_curves(record: records.Record) -> str:
-    plots = "".join(_plot(*family) for family in _families(record).items())
+    plots = "".join(_plot(*family) for family in families(record).items())
     return plots and f'<div class="learning-curves">{plots}</div>'
 
 
-def _families(record: records.Record) -> dict[str, list[np.ndarray]]:
+def families(record: records.Record) -> dict[str, list[np.ndarray]]:
     """The learning curves by name, with one for each seed."""
-    families: dict[str, list[np.ndarray]] = {}
+    found: dict[str, list[np.ndarray]] = {}
     for label, values in record.curves.items():
         if (match := _LEARNING.fullmatch(label)) and np.isfinite(values).sum() > 1:
-            families.setdefault(match[1], []).append(np.array(values, float))
-    return families
+            found.setdefault(match[1], []).append(np.array(values, float))
+    return found
 
 
 def _plot(name: str, curves: list[np.ndarray]) -> str:

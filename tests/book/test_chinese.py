@@ -59,13 +59,14 @@ def pending():
 def test_the_switch_leads_to_the_section_being_read_and_back(page, address):
     page.goto(f"{address}/book/{STEM}.html#real-digits")
     expect(page.locator("#real-digits > h2")).to_be_in_viewport()
-    page.locator(".btn-language-button").click()
+    switch = page.locator(".btn-language-button")
+    switch.dispatch_event("click")  # Playwright's own click would scroll the page first
     expect(page).to_have_url(f"{address}/zh/book/{STEM}.html#real-digits")
     expect(page.locator("#real-digits > h2")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.evaluate("""document.fonts.ready.then(fonts => [...fonts].some(
         face => face.family.includes('Serif SC') && face.status === 'loaded'))""")
-    page.locator(".btn-language-button").click()
+    switch.dispatch_event("click")
     expect(page).to_have_url(f"{address}/book/{STEM}.html#real-digits")
 
 
