@@ -146,7 +146,7 @@ downloads.publish(Path("site"), [downloads.load("perceptron")], in_browser=True)
 def test_it_installs_from_the_repository(tmp_path, by_git):
     copy = tmp_path / "repository"
     copy.mkdir()
-    for part in ("dlkit", "book", "exercises", "solutions"):
+    for part in ("dlkit", "book", "exercises", "solutions", "translations"):
         shutil.copytree(ROOT / part, copy / part, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ("pyproject.toml", "README.md", "LICENSE", "_config.yml", "_toc.yml"):
         shutil.copy(ROOT / file, copy)

@@ -22,7 +22,7 @@ _ITEM = re.compile(r"((?:`[^`]*`|\([^()]*\)|[^`()])+?)(?:, | and |$)")
 #: What code puts round a message: a sign, or the name and brackets of a value that it describes.
 _WRAPPED = re.compile(r"([^\w\s] |(?:\w+ = )?[(\[{]*)(.+?)([)\]}]*)")
 #: Within brackets, punctuation is taken to be Python's.
-_BRACKETS = "()", "[]", "{}"
+_BRACKETS = {"(": ")", "[": "]", "{": "}"}
 #: What a name that is left in a field counts for, where a word of English counts for 1.
 _NAME = 1 / 128
 #: Longer text is a learner's own, such as what an answer printed, and would be slow to search.
@@ -59,7 +59,7 @@ class Phrasebook:
     def _search(self, text: str) -> tuple[float, str]:
         """How many words are left in English, and the translation."""
         core = text.strip()
-        best = count_words(core), core
+        best: tuple[float, str] = count_words(core), core
         for reading in self._readings(core):
             best = min(best, reading, key=lambda each: each[0])
             if not best[0]:
@@ -148,7 +148,7 @@ class Phrasebook:
         words, first = self._best(before)
         if after and (owned := self._phrases.get(joint + after)):
             yield words, first + owned
-        in_value = any(after.count(a) < after.count(b) for a, b in _BRACKETS)
+        in_value = any(after.count(a) < after.count(b) for a, b in _BRACKETS.items())
         if mark in ".,:;?!" and (first, second) != (before, after) and not in_value:
             joint = self._joints.get(mark, joint[:2]) + padding
         yield left + words, first + joint + second

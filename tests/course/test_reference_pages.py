@@ -100,8 +100,8 @@ def test_the_api_reference_has_every_exported_name():
         for name in getattr(import_module(package), "__all__", [])
     }
     expected = {"dlkit.save", "dlkit.set_backend", "dlkit.nn.init.he_normal"}
-    for doc in (resources.ROOT / "docs").glob("*.md"):
-        for module, names in re.findall(r"from (dlkit\S+) import (\w.*)", manual.page(doc.name)):
+    for doc in manual.PAGES:
+        for module, names in re.findall(r"from (dlkit\S+) import (\w.*)", manual.page(doc)):
             expected |= {f"{module}.{name}" for name in names.split(", ") if module in api.MODULES}
     assert (exported | expected) - listed - set(api.MODULES) == set()
 
