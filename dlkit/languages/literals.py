@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
@@ -101,7 +102,7 @@ def _is_code(message: Message) -> bool:
     text = re.sub(r"\{.*?\}", "x", message.text) if message.is_template else message.text
     if len(text.split()) == 1:
         return not re.fullmatch(r"(p?\()?[A-Za-z]+([-'’][A-Za-z]+)*[.:?…)]?", text)
-    with suppress(SyntaxError, ValueError):
+    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
         ast.parse(dedent(text))
         return bool(re.search(r"\w[\[.]\w|\w\w\(|[@*]", text))
     return False
