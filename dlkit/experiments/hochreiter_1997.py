@@ -85,12 +85,13 @@ def errors_on_test(model: nn.Layer, *, steps: int = 100, seed: int = 0) -> np.nd
 
 
 def _trial(run: Run) -> Trial:
-    steps, online = run.choose(tiny=20, default=100), run.size == "paper"
-    sequences = run.choose(tiny=16_000, default=192_000, paper=500_000)
+    steps = run.choose(tiny=20, default=100)
 
-    def train(model: nn.Layer, lr: float) -> Trial:
+    def train(model: nn.Layer, lr: float, *, online: bool = False) -> Trial:
+        tiny, full = (320, 500_000) if online else (16_000, 192_000)
+        sequences = run.choose(tiny=tiny, default=full)
         errors = learn_to_add(
-            model, lr=0.5 if online else lr, sequences=sequences, steps=steps, online=online,
+            model, lr=lr, sequences=sequences, steps=steps, online=online,
             seed=run.seed, progress=run.progress,
         )  # fmt: skip
         test = errors_on_test(model, steps=steps, seed=run.seed)
@@ -103,8 +104,9 @@ def _trial(run: Run) -> Trial:
         }
 
     results = {
-        "LSTM": run.once("lstm", lambda: train(lstm(run.seed), 0.03)),
-        "Elman": run.once("elman", lambda: train(elman(run.seed), 0.003)),
+        "LSTM": run.once("lstm", lambda: train(lstm(run.seed), 0.5, online=True)),
+        "LSTM by Adam": run.once("adam", lambda: train(lstm(run.seed), 0.03)),
+        "Elman network by Adam": run.once("elman", lambda: train(elman(run.seed), 0.003)),
     }
     curves = {
         f"{name}: mean error per {ROUND:,} sequences": results[name]["curve"] for name in results
@@ -113,20 +115,17 @@ def _trial(run: Run) -> Trial:
 
 
 def _metrics(trials: list[Trial]) -> dict[str, Metric]:
-    def each(model: str, key: str) -> list[float]:
-        return [trial[model][key] for trial in trials]
-
-    def share_solved(model: str) -> list[float]:
-        return [100 * sum(each(model, "solved")) / len(trials)]
-
-    return {
-        "LSTM: runs that solve it (%)": summarise(share_solved("LSTM"), paper=100),
-        "Elman network: runs that solve it (%)": summarise(share_solved("Elman")),
-        "LSTM: training sequences": summarise(each("LSTM", "sequences"), paper=74_000),
-        "Elman network: training sequences": summarise(each("Elman", "sequences")),
-        "LSTM: wrong answers in 2,560": summarise(each("LSTM", "wrong"), paper=1),
-        "Elman network: wrong answers in 2,560": summarise(each("Elman", "wrong")),
-    }
+    metrics = {}
+    for model in "LSTM", "LSTM by Adam", "Elman network by Adam":
+        runs = [trial[model] for trial in trials]
+        rows = [
+            ("runs that solve it (%)", 100, [100 * sum(r["solved"] for r in runs) / len(runs)]),
+            ("training sequences", 74_000, [r["sequences"] for r in runs]),
+            ("wrong answers in 2,560", 1, [r["wrong"] for r in runs]),
+        ]
+        for label, paper, values in rows:
+            metrics[f"{model}: {label}"] = summarise(values, paper if model == "LSTM" else None)
+    return metrics
 
 
 EXPERIMENT = Experiment(
@@ -136,17 +135,16 @@ EXPERIMENT = Experiment(
     trial=_trial,
     metrics=_metrics,
     curves=curves_by_seed,
-    headline=Headline(higher_is_better=True, later_methods="Adam"),
+    headline=Headline(higher_is_better=True),
     departures=(
-        "The paper averages ten runs, and tries no Elman network on this task. Ours has 97 weights "
-        "to the LSTM's 93, the exact gradient, and the same optimiser and limit on training.",
+        "The paper averages ten runs. The first LSTM here learns as the paper's did, by plain "
+        "gradient descent at a rate of 0.5 after every sequence. We give up after 500,000.",
         "The paper carries its truncated gradient forward in time. We find the same sum backwards.",
-    ),
-    shortcuts=(
-        "The paper uses plain gradient descent at a rate of 0.5, after every sequence. We use Adam "
-        "on batches of 16 sequences of one length, clip the gradient at 1, and lower the rate "
-        "steadily to 0 at the limit of 192,000 sequences.",
-        "The LSTM's rate starts at 0.03, chosen on other seeds. The Elman network's starts at "
-        "0.003: on another seed it learned nothing at 0.001, 0.003, 0.01 or 0.03.",
+        "The runs by Adam, an optimiser from 2015, are not in the paper. They take batches of 16 "
+        "sequences of one length, clip the gradient at 1, and lower the rate steadily to 0 at a "
+        "limit of 192,000 sequences.",
+        "The Elman network has 97 weights to the LSTM's 93, and the exact gradient. Adam's rate "
+        "starts at 0.03 for the LSTM, chosen on other seeds, and at 0.003 for the Elman network: "
+        "on another seed it learned nothing at 0.001, 0.003, 0.01 or 0.03.",
     ),
 )

@@ -28,7 +28,7 @@ BOUNDS = {
     "martens-2010": ("Training error: sparse start, Hessian-free", 0, 0.5),
     "martens-2010-rivals": ("Training error: sparse start, Hessian-free", 0, 1),
     "dahl-2012": ("DNN-HMM, pre-trained", 0, 55),
-    "hochreiter-1997": ("LSTM: wrong answers", 0, 800),
+    "hochreiter-1997": ("LSTM by Adam: wrong answers", 0, 800),
     "glorot-2011": ("Three layers of rectifiers", 0, 35),
     "srivastava-2014": ("Dropout, rectifiers and max-norm", 0, 45),
     "nielsen-2015": ("4. Rectifiers", 0, 50),
