@@ -58,10 +58,10 @@ def build(
             raise UserError(f"Building would overwrite {out / name}. Choose another --out folder.")
     draft = pages.find_chapter(chapter) if chapter else None
     # English comes first. Its build runs the chapters, and draws the figures for them all.
-    folders = {languages.ENGLISH: ""}
-    folders.setdefault(language or languages.ENGLISH, f"{language}")
+    language = language or languages.ENGLISH
+    folders = {code: languages.folder(code) for code in (languages.ENGLISH, language)}
     first = f"book/{draft.stem}.html" if draft else "index.html"
-    page = out.resolve() / folders[language or languages.ENGLISH] / first
+    page = out.resolve() / folders[language] / first
     if draft and own:
         raise UserError("A draft has no exercises. Give --assignment without --chapter.")
     added, files = [load(folder) for folder in own], {}

@@ -55,12 +55,7 @@ def link(notebook: str) -> str | None:
             "DLKIT_NOTEBOOKS_URL should look like https://github.com/OWNER/REPOSITORY/tree/BRANCH, "
             f"not {folder!r}."
         )
-    return f"{COLAB}/github/{match[1]}/blob/{match[2]}/{_folder()}{notebook}"
-
-
-def _folder() -> str:
-    """Where the current language's pages are in the site, and its notebooks on GitHub."""
-    return "" if languages.current() == languages.ENGLISH else f"{languages.current()}/"
+    return f"{COLAB}/github/{match[1]}/blob/{match[2]}/{languages.folder()}{notebook}"
 
 
 def hosted(text: str) -> str:
@@ -75,10 +70,11 @@ def hosted(text: str) -> str:
     def page(match: re.Match[str]) -> str:
         stem = "index" if match[2] == "start-here" else match[2]
         if stem in (folder.name for folder in pages.projects()):
-            return f"]({address}/{_folder()}book/projects.html#{stem})"
+            return f"]({address}/{languages.folder()}book/projects.html#{stem})"
         if not (resources.BOOK / f"{stem}.md").is_file():
             return match[0]
-        return f"]({address}/{_folder()}book/{stem}.html{'#exercises' if match[1] else ''})"
+        section = "#exercises" if match[1] else ""
+        return f"]({address}/{languages.folder()}book/{stem}.html{section})"
 
     notebook = json.loads(_LINK.sub(page, text))
     install = _INSTALL.format(f"{address}/python/{wheel.NAME}")

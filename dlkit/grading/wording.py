@@ -1,6 +1,7 @@
 """An assignment's words in the current language. Its marks are worked out in English alone."""
 
 from collections.abc import Callable
+from functools import cache
 
 from dlkit import languages, resources
 
@@ -9,7 +10,7 @@ Say = Callable[[str], str]
 
 def of(assignment: str | None = None) -> Say:
     """Translates what the checks and the grader say, about this assignment or about none."""
-    stem = _stem(assignment)
+    stem = None if languages.current() == languages.ENGLISH else _stem(assignment)
     return lambda text: languages.translate(text, f"checks/{stem}", "grading", f"exercises/{stem}")
 
 
@@ -22,8 +23,10 @@ def prose(assignment: str, markdown: str) -> str:
     return passages.page(markdown, languages.passage(f"exercises/{_stem(assignment)}"))
 
 
+@cache
 def _stem(assignment: str | None) -> str | None:
-    if languages.current() == languages.ENGLISH:
-        return None
+    """The folder of one of the course's assignments, which its catalogues are named after."""
+    from dlkit.grading.checks.assignment import short_name
+
     stems = (folder.name for folder in resources.SOLUTIONS.iterdir())
-    return next((stem for stem in stems if assignment in (stem, stem[3:])), None)
+    return next((stem for stem in stems if assignment in (stem, short_name(stem))), None)

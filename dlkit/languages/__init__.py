@@ -73,6 +73,16 @@ def settings(language: str | None = None) -> dict[str, Any]:
     return tomllib.loads(file.read_text(encoding="utf-8"))
 
 
+def folder(language: str | None = None) -> str:
+    """Where a language's pages are in the site, and its notebooks on GitHub.
+
+    >>> folder("en"), folder("zh")
+    ('', 'zh/')
+    """
+    language = language or current()
+    return "" if language == ENGLISH else f"{language}/"
+
+
 def passage(name: str) -> Callable[[str], str]:
     """Looks whole passages up in this catalogue. One that is pending stays in English."""
     known = catalogue.read(current(), name).phrases

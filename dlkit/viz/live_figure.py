@@ -20,14 +20,14 @@ class LiveFigure(FigureFunction):
         from IPython.display import display
 
         from dlkit.viz import lite
-        from dlkit.viz.precompute import precompute_each
+        from dlkit.viz.precompute import precompute
         from dlkit.viz.widget import WIDGET_TYPE, widget
 
         bundle: dict[str, Any] = {"text/plain": self.name}
         if for_site.building():
             svg = in_each_language(self.picture())
             bundle["image/svg+xml"] = svg.pop(languages.ENGLISH)
-            bundle["text/html"] = for_site.wrap(svg=svg, live=precompute_each(self, [*svg]))
+            bundle["text/html"] = for_site.wrap(svg=svg, live=precompute(self, [*svg]))
         elif sys.platform == "emscripten":  # which has no matplotlib
             bundle["text/html"] = lite.html(self)
         else:

@@ -4,6 +4,7 @@ import base64
 import itertools
 import math
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 from dlkit import languages
@@ -17,17 +18,12 @@ MOST_SETTINGS = 2000
 CHUNK = 250_000
 
 
-def precompute(figure: FigureFunction) -> dict[str, Any]:
-    """The figure's controls, and its frames for every setting, in compressed chunks.
+def precompute(figure: FigureFunction, others: Sequence[str] = ()) -> dict[str, dict[str, Any]]:
+    """For English and the `others`: the controls, and every setting's frames in compressed chunks.
 
-    Settings are numbered as `itertools.product` orders them, and chunk `i` begins with setting
-    `starts[i]`. Raises `ValueError` if moving a control would change nothing.
+    Each setting is run once. They are numbered as `itertools.product` orders them, and chunk `i`
+    begins with setting `starts[i]`. Raises `ValueError` if moving a control would change nothing.
     """
-    return precompute_each(figure, [])[languages.ENGLISH]
-
-
-def precompute_each(figure: FigureFunction, others: list[str]) -> dict[str, dict[str, Any]]:
-    """`precompute` for English and the `others`, by language. Each setting is run once."""
     controls, codes = _varied(figure), [languages.ENGLISH, *others]
     counts = [len(control.values) for control in controls.values()]
     if math.prod(counts) > MOST_SETTINGS:

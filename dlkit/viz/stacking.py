@@ -2,8 +2,10 @@
 
 import textwrap
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
+
+from dlkit.viz.temporary import Changes
 
 #: In inches. A phone 390 pixels wide shows 11-point text at 12 pixels.
 NARROW = 4.5
@@ -30,12 +32,7 @@ def stacked(figure: Any) -> Iterator[bool]:
     if len(cells) > columns and not any(ax.get_xlabel() for ax in panels[:columns]):
         cells.sort(key=lambda cell: cell[0] % columns)  # each column is read down to one axis
 
-    with ExitStack() as undo:
-
-        def change(thing: Any, name: str, value: Any) -> None:
-            undo.callback(getattr(thing, f"set_{name}"), getattr(thing, f"get_{name}")())
-            getattr(thing, f"set_{name}")(value)
-
+    with Changes() as changes:
         shares = {_cell(ax): _share_of_height(ax) for ax in panels}
         heights = [shares[cell] for cell in cells]
         column = figure.add_gridspec(len(cells), 1, height_ratios=heights, hspace=0.08)
@@ -43,14 +40,15 @@ def stacked(figure: Any) -> Iterator[bool]:
             # An axis that a row shared was labelled only at the left.
             for other in ax.get_shared_y_axes().get_siblings(ax):
                 if other.yaxis.get_tick_params().get("labelleft") and _cell(other) != _cell(ax):
-                    undo.callback(ax.tick_params, labelleft=ax.yaxis.get_tick_params()["labelleft"])
+                    was_labelled = ax.yaxis.get_tick_params()["labelleft"]
+                    changes.callback(ax.tick_params, labelleft=was_labelled)
                     ax.tick_params(labelleft=True)
-                    change(ax, "ylabel", ax.get_ylabel() or other.get_ylabel())
+                    changes.set(ax, "ylabel", ax.get_ylabel() or other.get_ylabel())
         for ax, cell in [(ax, _cell(ax)) for ax in panels]:
-            change(ax, "subplotspec", column[cells.index(cell)])
+            changes.set(ax, "subplotspec", column[cells.index(cell)])
         for text in figure.texts:
-            change(text, "text", textwrap.fill(text.get_text(), int(12 * NARROW)))
-        undo.callback(figure.set_size_inches, width, height)
+            changes.set(text, "text", textwrap.fill(text.get_text(), int(12 * NARROW)))
+        changes.callback(figure.set_size_inches, width, height)
         figure.set_size_inches(NARROW, height * sum(heights))
         yield True
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 from dlkit import languages
 from dlkit.languages import lines
 from dlkit.viz import for_site
+from dlkit.viz.temporary import Changes
 
 
 def say(text: str) -> str:
@@ -25,28 +26,24 @@ def translated(figure: Any) -> Iterator[None]:
     from matplotlib.text import Text
     from matplotlib.ticker import FuncFormatter, LogFormatter, ScalarFormatter
 
-    with ExitStack() as undo:
-
-        def change(thing: Any, name: str, value: Any) -> None:
-            undo.callback(getattr(thing, f"set_{name}"), getattr(thing, f"get_{name}")())
-            getattr(thing, f"set_{name}")(value)
+    with Changes() as changes:
 
         def lettered(label: Any, words: str) -> None:
             # A label with a formula is set in one typeface, with no second to fall back on.
             families = [*label.get_fontfamily(), family]
-            change(label, "fontfamily", families[::-1] if "$" in words else families)
+            changes.set(label, "fontfamily", families[::-1] if "$" in words else families)
 
         if family := _typeface(languages.current()):
             for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
                 old = axis.get_major_formatter()
                 if not isinstance(old, ScalarFormatter | LogFormatter):  # ticks with names
                     new = FuncFormatter(lambda x, place, old=old: _label(str(old(x, place))))
-                    change(axis, "major_formatter", new)
+                    changes.set(axis, "major_formatter", new)
                     for label in axis.get_majorticklabels():
                         lettered(label, label.get_text())
             for label in figure.findobj(Text):
                 if (words := _label(label.get_text())) != label.get_text():
-                    change(label, "text", words)
+                    changes.set(label, "text", words)
                     lettered(label, words)
         yield
 

@@ -69,7 +69,7 @@ def show(page, site, address):
         return file.name
 
     def show(figure, root=address):
-        live = figures.live_attribute(precompute(figure), publish, "")
+        live = figures.live_attribute(precompute(figure)["en"], publish, "")
         head = '<meta charset="utf-8"><link rel="stylesheet" href="_static/live.css">'
         body = f'<div{live}></div><script src="_static/live.js"></script>'
         page.goto(f"{root}/{publish('<!doctype html>' + head + body, '.html')}")

@@ -199,4 +199,4 @@ def test_the_guides_live_figure_runs():
 
     names = {"__name__": "guide"}
     exec(re.search(r"## Add a live figure.*?```python\n(.*?)```", AUTHORING, re.S)[1], names)
-    assert precompute(names["descent"])["controls"][0]["texts"] == ["0.1", "0.4", "0.9"]
+    assert precompute(names["descent"])["en"]["controls"][0]["texts"] == ["0.1", "0.4", "0.9"]

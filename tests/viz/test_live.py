@@ -40,7 +40,7 @@ def counting(n, word):
 @pytest.mark.parametrize("chunk", [1, 10**6])
 def test_each_setting_finds_its_own_frames(monkeypatch, chunk):
     monkeypatch.setattr(driver, "CHUNK", chunk)
-    results = driver.precompute(counting)
+    results = driver.precompute(counting)["en"]
     chunks = [unpack(zlib.decompress(base64.b64decode(text))) for text in results["chunks"]]
     last = [run[-1][1]["text"] for runs in chunks for run in runs]
     assert last == ["1a1", "1b1", "2a2", "2b2", "3a3", "3b3"]
@@ -55,7 +55,7 @@ def test_a_notch_that_changes_nothing_is_refused(monkeypatch, chunk):
         curve = lambda n: [viz.Curves({"y": np.arange(40.0) * min(n, 2)})]  # noqa: E731
         return viz.live(n=viz.Slider("Slope", values))(curve)
 
-    assert driver.precompute(figure([1, 2]))["chunks"]
+    assert driver.precompute(figure([1, 2]))["en"]["chunks"]
     with pytest.raises(ValueError, match="moving 'Slope' from 2 to 3 changes nothing"):
         driver.precompute(figure([1, 2, 3]))
 
@@ -135,7 +135,7 @@ TWO_POINTS = {"own": [[0, 0, 0], [1, 1, 1]]}
 
 
 def test_a_control_that_is_not_precomputed_costs_the_build_nothing():
-    (chunk,) = driver.precompute(walking)["chunks"]
+    (chunk,) = driver.precompute(walking)["en"]["chunks"]
     runs = unpack(zlib.decompress(base64.b64decode(chunk)))
     assert [run[-1][0]["text"] for run in runs] == ["2 0", "4 0"]
 

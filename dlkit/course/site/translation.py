@@ -106,8 +106,7 @@ def switches(config: Config) -> dict[str, str]:
 
 def way_to(language: str) -> str:
     """From the top of the current language's site to the top of this one's."""
-    up = "" if languages.current() == languages.ENGLISH else "../"
-    return up + ("" if language == languages.ENGLISH else f"{language}/")
+    return "../" * languages.folder().count("/") + languages.folder(language)
 
 
 def setup(app: Sphinx) -> None:
