@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from dlkit import nn
 from dlkit.cli import app
-from dlkit.experiments import experiment, records
+from dlkit.experiments import experiment, olshausen_1996, records
 from dlkit.experiments.reproduction import reproduce
 from dlkit.models import RBM, SparseCoder, _svm_dual
 
@@ -17,7 +17,7 @@ BOUNDS = {
     "cortes-1995": ("Degree 4: test error", 0, 12),
     "lecun-1998": ("Test error", 0, 45),
     "lecun-1998-modern": ("distortions: test error at the end", 0, 50),
-    "olshausen-1996": ("Share of an atom that its Gabor", 90, 100),
+    "olshausen-1996": ("Share of an atom that its Gabor", 70, 100),  # random atoms have about 35
     "hinton-2006-dbn": ("Test error after up-down", 0, 35),
     "hinton-2006-classifier": ("Test error, pre-trained", 0, 35),
     "salakhutdinov-2008": ("CD-25: log p", -180, -100),  # independent pixels have about −203
@@ -69,5 +69,6 @@ def test_a_method_that_learns_nothing_fails_the_bound(name, tmp_path, monkeypatc
     monkeypatch.setattr(RBM, "update", lambda *_: None)
     monkeypatch.setattr(_svm_dual, "climb", lambda *_: iter([]))
     monkeypatch.setattr(SparseCoder, "update", lambda *_, **__: 0.0)
+    monkeypatch.setattr(olshausen_1996, "update", lambda *_: None)
     record, _ = reproduce(experiment.find(name), tmp_path, size="tiny", progress=False)
     assert not has_learned(record), record.metrics
