@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from functools import cache
 
 import pytest
@@ -10,9 +12,13 @@ from playwright.sync_api import expect
 
 from dlkit import languages, resources
 from dlkit.course import pages, translations
+from dlkit.course.site import lite
 from dlkit.figures import svm
+from dlkit.grading.checks.assignment import load
+from dlkit.grading.notebooks.generate import dumps, student_notebook
 from dlkit.viz.wording import say
-from tests.book.lite_site import STEM, cell, run, sees, visiting
+from tests.book.lite_site import STEM, cell, command, run, sees, visiting
+from tests.grading.classroom import classes
 from tests.languages.english import sentences_in
 
 pytestmark = pytest.mark.slow
@@ -126,3 +132,44 @@ def test_points_earned_in_chinese_show_in_english(browser, site):
         sees(tab.locator("#course-changed"), "another language")
         tab.get_by_role("button", name="Open the new copy").click()
         sees(tab.locator(".jp-Notebook"), "Count the mistakes")
+
+
+def test_a_project_leads_to_a_feedback_page_with_the_same_points(browser, site, tmp_path):
+    first, second = map(load, pages.projects()[:2])
+    wrong, *right = second.exercises
+    answers = dict.fromkeys(right, "solution") | {wrong: 0}  # the first of its known mistakes
+    earlier = student_notebook(first, default="solution", language="zh")
+    later = student_notebook(second, answers, language="zh")
+    later["cells"] = [c for c in later["cells"] if "solved(" not in c["source"]]  # these are slow
+    with visiting(browser, site) as tab:
+        top = tab.url.partition("/book/")[0] + "/zh"
+        tab.goto(f"{top}/lite/tree/index.html")
+        for name, notebook in {"项目一.ipynb": earlier, "项目二.ipynb": later}.items():
+            (tmp_path / name).write_text(dumps(notebook), encoding="utf-8")
+            with tab.expect_file_chooser() as chooser:
+                tab.get_by_text("上传", exact=True).click()
+            chooser.value.set_files(tmp_path / name)
+            tab.get_by_text(name).wait_for()
+
+        tab.goto(f"{top}/{lite.address('项目二.ipynb')}")
+        sees(tab.locator("#course-state"), "已保存在此浏览器中")
+        command(tab, "notebook:run-all-cells")
+        sees(cell(tab, "export_library()").locator(".jp-OutputArea"), "my_library.py")
+        shown = tab.locator(".jp-RenderedMarkdown, .jp-OutputArea").all_inner_texts()
+        assert sentences_in("\n".join(shown)) == []
+        earned = second.points - second.exercises[wrong].points
+        sees(tab.locator("#course-points"), f"{earned:g} / {second.points:g}")
+        with tab.expect_download() as download:
+            tab.locator("#course-download").click()
+        download.value.save_as(tmp_path / "我的作业.ipynb")
+
+    grade = [sys.executable, "-m", "dlkit", "grade", "我的作业.ipynb", "--out", "grades"]
+    subprocess.run(grade, cwd=tmp_path, check=True)
+    (row,) = classes.read_csv(tmp_path / "grades/grades.csv")
+    assert float(row["score"]) == earned
+    (file,) = (tmp_path / "grades/feedback").glob("*.html")
+    feedback = read(file)
+    assert feedback.html["lang"] == "zh-CN"
+    for tag in feedback.select(NOT_PROSE):
+        tag.extract()
+    assert sentences_in(feedback.get_text()) == []

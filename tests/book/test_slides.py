@@ -26,9 +26,9 @@ FAULTS = r"""() => Reveal.getSlides().flatMap((slide, index) => {
 
 @pytest.fixture
 def deck(page, address):
-    def visit(stem, query=""):
+    def visit(stem, query="", language=""):
         page.set_viewport_size({"width": 1280, "height": 720})
-        page.goto(f"{address}/slides/{stem}.html{query}")
+        page.goto(f"{address}/{language}slides/{stem}.html{query}")
         page.locator("body[data-ready]").wait_for(state="attached")
         return page
 
@@ -42,16 +42,16 @@ def turn_to(page, title):
 
 
 @pytest.mark.parametrize("chapter", pages.chapters(), ids=lambda path: path.stem)
-def test_every_slide_fits_and_the_deck_fills_a_class(deck, site, chapter):
-    page = deck(chapter.stem)
+@pytest.mark.parametrize("language", ["", "zh/"], ids=["en", "zh"])
+def test_every_slide_fits_and_the_deck_fills_a_class(deck, site, chapter, language):
+    page = deck(chapter.stem, language=language)
     expect(page.locator(".live[aria-busy=true]")).to_have_count(0)
     assert page.evaluate(FAULTS) == []
     seconds = page.evaluate("Reveal.getSlides().map(slide => +slide.dataset.timing)")
     assert 40 <= sum(seconds) / 60 <= 50
     assert page.locator(".vote").count() >= 2 and page.locator(".live").count() >= 1
-    assert f"../slides/{chapter.stem}.html" in (site / f"book/{chapter.stem}.html").read_text(
-        "utf-8"
-    )
+    html = (site / f"{language}book/{chapter.stem}.html").read_text("utf-8")
+    assert f"../slides/{chapter.stem}.html" in html
 
 
 def test_a_lecturer_unfolds_votes_plays_downloads_and_reads_the_notes(deck):
