@@ -49,38 +49,37 @@ def exact_zeros(model: nn.Sequential, x: Array) -> np.ndarray:
 
 def _trial(run: Run) -> Trial:
     digits, test = run.mnist()
-    width = run.choose(tiny=50, default=1000)
-    models = {
-        "rectifiers": network(width, seed=run.seed),
-        "tanh units": nn.Sequential(*dense_layers([784, *[width] * 3, 10], nn.Tanh), seed=run.seed),
-    }
+    model = network(run.choose(tiny=50, default=1000), seed=run.seed)
     epochs = run.choose(tiny=10, default=30, paper=100)
     lr, momentum, batch_size = run.choose(
         tiny=(0.1, 0.9, 100), default=(0.1, 0.9, 100), paper=(0.1, 0.0, 10)
     )
-    found: Trial = {"curves": {}}
-    for name, model in models.items():
-        optimizer = nn.SGD(nn.schedules.linear(lr, 0, epochs=epochs), momentum=momentum)
-        found["curves"][f"training loss with {name}"] = train(
-            run, name, model, digits, optimizer=optimizer, epochs=epochs, batch_size=batch_size
-        )
-        found[name] = error(model(test.x), test.y)
-    return found | {"zeros": float(exact_zeros(models["rectifiers"], test.x).mean())}
+    optimizer = nn.SGD(nn.schedules.linear(lr, 0, epochs=epochs), momentum=momentum)
+    losses = train(
+        run, "network", model, digits, optimizer=optimizer, epochs=epochs, batch_size=batch_size
+    )
+    return {
+        "error": error(model(test.x), test.y),
+        "zeros": float(exact_zeros(model, test.x).mean()),
+        "curves": {"training loss": losses},
+    }
 
 
 def _metrics(trials: list[Trial]) -> dict[str, Metric]:
-    rows = [
-        ("Three layers of rectifiers, no pre-training: test error (%)", 1.43, "rectifiers"),
-        ("The same with tanh units: test error (%)", 1.57, "tanh units"),
-        ("Hidden outputs that are exactly 0 (%)", 83.4, "zeros"),
-    ]
-    return {label: summarise((t[key] for t in trials), paper) for label, paper, key in rows}
+    return {
+        "Three layers of rectifiers, no pre-training: test error (%)": summarise(
+            (trial["error"] for trial in trials), paper=1.43
+        ),
+        "Hidden outputs that are exactly 0 (%)": summarise(
+            (trial["zeros"] for trial in trials), paper=83.4
+        ),
+    }
 
 
 EXPERIMENT = Experiment(
     name="glorot-2011",
     title="Deep rectifier networks need no pre-training",
-    seeds=3,
+    seeds=5,
     trial=_trial,
     metrics=_metrics,
     curves=curves_by_seed,
@@ -92,9 +91,7 @@ EXPERIMENT = Experiment(
         "0.001, applied to that sum, left 95% zeros and a higher validation error.",
         "We start from Glorot's weights and biases of 0. The paper multiplies half of its units' "
         "outputs by −1, and we do not.",
-        "The tanh units have no penalty. Their rate is the best of four, tried with a smaller "
-        "network on held-out training images, and came out the same as the rectifiers'.",
-        "The paper's softplus and pre-trained networks are not run here.",
+        "The paper's tanh, softplus and pre-trained networks are not run here.",
     ),
     shortcuts=("We train for 30 epochs in batches of 100, not 10, with a momentum of 0.9.",),
 )
