@@ -88,7 +88,7 @@ def details(entry: Entry) -> str:
 def _tally(every: list[Entry]) -> str:
     verdicts = Counter(entry.verdict for entry in every)
     counts = ", ".join(f"{v}: {verdicts[v]}" for v in (*Verdict, NOT_RUN) if verdicts[v])
-    sentences = [f"**{_(f'{len(every)} experiments.')} {_worded(counts.capitalize() + '.')}**"]
+    sentences = [_("**{} experiments. {}.**").format(len(every), _worded(counts.capitalize()))]
     runs = [(entry.experiment.headline, entry.record) for entry in every if entry.record]
     if matches := [h for h, record in runs if h.verdict(record) == Verdict.MATCHES]:
         plain = sum(not (h.other_data or h.later_methods or h.test_reads > 1) for h in matches)
