@@ -120,7 +120,10 @@ def _row(entry: Entry) -> str:
 
 
 def _notes(headline: Headline, record: records.Record) -> list[str]:
-    notes = []
+    notes, metric = [], headline.of(record)[1]
+    paper = metric["paper"]
+    if paper is not None and 0 < headline.behind(metric["ours"], paper) <= margin(record, metric):
+        notes.append(_("Our mean is worse than the paper's, though within our interval."))
     if headline.rivals:
         label, rival = headline.best_rival(record)
         about = _("It {} against the best rival. {}: {:.3g}.")
