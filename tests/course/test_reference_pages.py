@@ -64,11 +64,19 @@ def test_the_scoreboard_says_what_the_record_says(publish, ours, verdict):
     assert f"| 1.28 | {ours} ± 0.45 |" in scoreboard.markdown()  # the interval, from two seeds
 
 
+@pytest.mark.parametrize(("ours", "marked"), [(1.2, False), (1.28, False), (1.39, True)])
+def test_a_match_that_rests_on_its_interval_is_marked(publish, ours, marked):
+    publish(metrics={"E": {"paper": 1.28, "ours": ours, "spread": 0.05}}, seeds=[0, 1])
+    assert "Matches the paper: 1," in scoreboard.markdown()
+    assert ("Our mean is worse" in scoreboard.markdown()) == marked
+
+
 def test_the_first_table_discloses_what_the_departures_do():
     for entry in scoreboard.entries():
         row = next(r for r in scoreboard.overview([entry]).split("\n") if "<a " in r)
         in_use = (line for line in entry.record.departures if "had a test error" not in line)
-        assert ("Adam" in row) == any("Adam" in line for line in in_use)
+        has_own_rows = any("by Adam" in label for label in entry.record.metrics)
+        assert ("Adam" in row) == (any("Adam" in line for line in in_use) and not has_own_rows)
     speech = next(r for r in scoreboard.markdown().split("\n") if '"#dahl-2012"' in r)
     assert "It loses" in speech and "Other data" in speech and "| – |" in speech
 
