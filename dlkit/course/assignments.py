@@ -14,9 +14,9 @@ from dlkit.grading.checks.assignment import (
     Assignment,
     course_assignments,
     load,
-    short_name,
 )
 from dlkit.grading.notebooks.generate import dumps, student_notebook, worked_notebook
+from dlkit.resources import short_name
 
 TEMPLATE = Path(__file__).with_name("template")
 

@@ -12,9 +12,9 @@ from dlkit import languages
 from dlkit.course import pages, scoreboard
 from dlkit.course.references import References
 from dlkit.experiments import records
-from dlkit.grading.checks.assignment import short_name
 from dlkit.grading.notebooks.generate import NEEDS_DLKIT
 from dlkit.languages import N_, _
+from dlkit.resources import short_name
 from dlkit.viz import prose
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}

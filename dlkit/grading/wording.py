@@ -26,7 +26,5 @@ def prose(assignment: str, markdown: str) -> str:
 @cache
 def _stem(assignment: str | None) -> str | None:
     """The folder of one of the course's assignments, which its catalogues are named after."""
-    from dlkit.grading.checks.assignment import short_name
-
     stems = (folder.name for folder in resources.SOLUTIONS.iterdir())
-    return next((stem for stem in stems if assignment in (stem, short_name(stem))), None)
+    return next((stem for stem in stems if assignment in (stem, resources.short_name(stem))), None)

@@ -13,11 +13,12 @@ import pytest
 from dlkit import resources
 from dlkit.course.assignments import stale_files
 from dlkit.grading.checks import recording
-from dlkit.grading.checks.assignment import course_assignments, load, short_name
+from dlkit.grading.checks.assignment import course_assignments, load
 from dlkit.grading.checks.run_answer import run_task
 from dlkit.grading.checks.validation import validate
 from dlkit.grading.notebooks.generate import dumps, student_notebook, worked_notebook
 from dlkit.grading.notebooks.recognise import recognise
+from dlkit.resources import short_name
 
 FOLDERS = course_assignments()
 load = cache(load)

@@ -22,6 +22,7 @@ from dlkit.grading.checks.exam import Exam
 from dlkit.grading.checks.sampling import Mistakes, draw_exam
 from dlkit.grading.checks.source import Binding
 from dlkit.grading.checks.worksheet import Cell, chapter_before, code_of, read_cells
+from dlkit.resources import short_name
 
 NOTEBOOK, CHECKS = "notebook.md", "checks.py"
 
@@ -42,15 +43,6 @@ class Question:
     points: float
     prompt: str
     model_answer: str
-
-
-def short_name(stem: str) -> str:
-    """An assignment's name, from that of its folder or notebook.
-
-    >>> short_name("02-perceptron")
-    'perceptron'
-    """
-    return re.sub(r"^\d+-(?=.)", "", stem)
 
 
 def course_assignments() -> list[Path]:

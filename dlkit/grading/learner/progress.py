@@ -5,10 +5,11 @@ from pathlib import Path
 
 from dlkit.grading import wording
 from dlkit.grading.checks import recording
-from dlkit.grading.checks.assignment import chapter_of, course_assignments, is_project, short_name
+from dlkit.grading.checks.assignment import chapter_of, course_assignments, is_project
 from dlkit.grading.checks.verdict import points
 from dlkit.grading.runner import Result
 from dlkit.languages.lines import columns
+from dlkit.resources import short_name
 
 _BAR = 20  # characters
 

@@ -149,7 +149,8 @@ def sources(chosen: Mapping[str, Copy]) -> list[str]:
 
 def public(name: str) -> "Assignment | None":
     """The course's own assignment of that name. An instructor's solutions are not to be had."""
-    from dlkit.grading.checks.assignment import Assignment, course_assignments, short_name
+    from dlkit.grading.checks.assignment import Assignment, course_assignments
+    from dlkit.resources import short_name
 
     folders = [folder for folder in course_assignments() if short_name(folder.name) == name]
     return Assignment(folders[0]) if folders else None
@@ -167,7 +168,8 @@ def our_copy(name: str) -> Copy | None:
 
 def saved_parts(place: Path, running: Copy | None = None) -> dict[str, Copy]:
     """The copy to export each finished part from. A running notebook's parts are taken from it."""
-    from dlkit.grading.checks.assignment import course_assignments, is_project, short_name
+    from dlkit.grading.checks.assignment import course_assignments, is_project
+    from dlkit.resources import short_name
 
     folder = place if place.is_dir() else place.parent
     known = {found.name: found for found in reversed(recording.available(folder))}

@@ -11,7 +11,7 @@ from typing import Any
 from dlkit import languages
 from dlkit.errors import UserError
 from dlkit.grading.checks import data_files, plain, recording
-from dlkit.grading.checks.assignment import Assignment, course_assignments, load, short_name
+from dlkit.grading.checks.assignment import Assignment, course_assignments, load
 from dlkit.grading.checks.exam import Exam
 from dlkit.grading.checks.sampling import VISIBLE_SEED, draw_exam, with_other_cases
 from dlkit.grading.checks.verdict import Verdict
@@ -21,6 +21,7 @@ from dlkit.grading.runner.notebook import Ungradable
 from dlkit.grading.runner.sandboxed_exam import SandboxedExam
 from dlkit.grading.runner.statements import Statement, split, statements
 from dlkit.grading.sandbox import Sandbox
+from dlkit.resources import short_name
 
 AnyExam = Exam | SandboxedExam
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import dlkit
 from dlkit.errors import UserError
-from dlkit.grading.checks.assignment import Assignment, course_assignments, load, short_name
+from dlkit.grading.checks.assignment import Assignment, course_assignments, load
 from dlkit.grading.classroom.people.names import words
 from dlkit.grading.notebooks.recognise import recognise
 from dlkit.grading.runner import notebook
+from dlkit.resources import short_name
 
 
 class Moved(UserError):
