@@ -121,8 +121,8 @@ def _row(entry: Entry) -> str:
 
 def _notes(headline: Headline, record: records.Record) -> list[str]:
     notes, metric = [], headline.of(record)[1]
-    paper = metric["paper"]
-    if paper is not None and 0 < headline.behind(metric["ours"], paper) <= margin(record, metric):
+    paper, matches = metric["paper"], headline.verdict(record) == Verdict.MATCHES
+    if matches and paper is not None and headline.behind(metric["ours"], paper) > 0:
         notes.append(_("Our mean is worse than the paper's, though within our interval."))
     if headline.rivals:
         label, rival = headline.best_rival(record)

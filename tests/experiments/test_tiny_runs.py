@@ -51,6 +51,11 @@ def test_the_tiny_run_learns(name, tmp_path):
     assert has_learned(record), record.metrics
 
 
+def test_the_lasso_learns_beside_the_papers_sparse_coding(tmp_path):
+    record, _ = reproduce(experiment.find("olshausen-1996"), tmp_path, size="tiny", progress=False)
+    assert record.metrics["With the lasso: share of an atom explained (median, %)"]["ours"] >= 90
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", experiment.NAMES)
 def test_it_learns_on_the_cupy_double(name, double, tmp_path):

@@ -19,6 +19,7 @@ from dlkit.files import write_atomically
 from dlkit.grading.checks import recording, source
 from dlkit.grading.checks.source import Binding
 from dlkit.grading.notebooks.recognise import cell_texts, is_worked_copy, recognise
+from dlkit.resources import short_name
 
 if TYPE_CHECKING:  # imported where it is used, so that `check` starts fast
     from dlkit.grading.checks.assignment import Assignment
@@ -150,7 +151,6 @@ def sources(chosen: Mapping[str, Copy]) -> list[str]:
 def public(name: str) -> "Assignment | None":
     """The course's own assignment of that name. An instructor's solutions are not to be had."""
     from dlkit.grading.checks.assignment import Assignment, course_assignments
-    from dlkit.resources import short_name
 
     folders = [folder for folder in course_assignments() if short_name(folder.name) == name]
     return Assignment(folders[0]) if folders else None
@@ -169,7 +169,6 @@ def our_copy(name: str) -> Copy | None:
 def saved_parts(place: Path, running: Copy | None = None) -> dict[str, Copy]:
     """The copy to export each finished part from. A running notebook's parts are taken from it."""
     from dlkit.grading.checks.assignment import course_assignments, is_project
-    from dlkit.resources import short_name
 
     folder = place if place.is_dir() else place.parent
     known = {found.name: found for found in reversed(recording.available(folder))}
